@@ -1,0 +1,1 @@
+"""The stages of every method, as plain functions of artefacts and parameters."""
