@@ -1,0 +1,96 @@
+"""How well clusters agree with labels, and how well groups separate in an embedding.
+
+A score that is undefined, such as the silhouette of one cluster, is ``None``.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn import metrics
+
+Scores = dict[str, float | None]
+
+#: Groups of cells, one value a cell. A missing or blank value means that the cell is in none.
+Groups = pd.Series | np.ndarray
+
+
+def encode(groups: Groups) -> np.ndarray:
+    """Number the groups from 0 in order of appearance; −1 for a cell in none."""
+    values = pd.Series(groups)
+    return pd.factorize(values.mask(values.isin([""])))[0]
+
+
+def _paired(labels: Groups, clusters: Groups) -> tuple[np.ndarray, np.ndarray]:
+    truth, found = encode(labels), encode(clusters)
+    both = (truth >= 0) & (found >= 0)
+    return truth[both], found[both]
+
+
+def _matched_f1(table: np.ndarray) -> np.ndarray:
+    f1 = 2 * table / (table.sum(1, keepdims=True) + table.sum(0))
+    types, clusters = linear_sum_assignment(f1, maximize=True)
+    matched = np.zeros(len(table))
+    matched[types] = f1[types, clusters]
+    return matched
+
+
+def agreement(labels: Groups, clusters: Groups) -> Scores:
+    """Scores over the cells that have both a label and a cluster.
+
+    ``acc`` and ``macro_f1`` match types to clusters one to one, so a type left without a cluster scores 0.
+    ``nmi`` divides by the mean of the two entropies, and ``nmi_max`` by the larger, as AAE-SC does.
+    """
+    truth, found = _paired(labels, clusters)
+    if not len(truth):
+        return dict.fromkeys(("acc", "nmi", "nmi_max", "ari", "macro_f1"))
+    table = metrics.cluster.contingency_matrix(truth, found)
+    return {
+        "acc": float(table[linear_sum_assignment(table, maximize=True)].sum() / len(truth)),
+        "nmi": float(metrics.normalized_mutual_info_score(truth, found)),
+        "nmi_max": float(metrics.normalized_mutual_info_score(truth, found, average_method="max")),
+        "ari": float(metrics.adjusted_rand_score(truth, found)),
+        "macro_f1": float(_matched_f1(table).mean()),
+    }
+
+
+def rare_agreement(labels: Groups, clusters: Groups, share: float) -> Scores:
+    """Scores of the types that hold under ``share`` of the cells.
+
+    ``rare_f1`` is their mean F1 among all cells; ``rare_ari`` is the ARI of their cells alone.
+    """
+    truth, found = _paired(labels, clusters)
+    sizes = np.bincount(truth)
+    rare = sizes < share * len(truth)
+    chosen = rare[truth]
+    if not chosen.any():
+        return dict.fromkeys(("rare_f1", "rare_ari"))
+    f1 = _matched_f1(metrics.cluster.contingency_matrix(truth, found))
+    return {
+        "rare_f1": float(f1[rare[sizes > 0]].mean()),
+        "rare_ari": float(metrics.adjusted_rand_score(truth[chosen], found[chosen])),
+    }
+
+
+def sample_rows(chosen: np.ndarray, limit: int) -> np.ndarray:
+    """The positions of at most ``limit`` of the ``chosen`` cells, in random order but the same every time."""
+    return np.random.default_rng(0).permutation(np.flatnonzero(chosen))[:limit]
+
+
+def _comparable(codes: np.ndarray) -> bool:
+    return 1 < len(np.unique(codes)) < len(codes)
+
+
+def silhouette(embedding: np.ndarray, groups: Groups, max_cells: int) -> float | None:
+    """The mean silhouette width, on a sample because its cost is quadratic. Higher is better."""
+    codes = encode(groups)
+    rows = sample_rows(codes >= 0, max_cells)
+    return float(metrics.silhouette_score(embedding[rows], codes[rows])) if _comparable(codes[rows]) else None
+
+
+def davies_bouldin(embedding: np.ndarray, groups: Groups) -> float | None:
+    """The Davies-Bouldin index. Lower is better."""
+    codes = encode(groups)
+    kept = codes >= 0
+    if not _comparable(codes[kept]):
+        return None
+    return float(metrics.davies_bouldin_score(embedding[kept], codes[kept]))

@@ -1,0 +1,79 @@
+"""Evaluation: score the clusters and draw the embedding. No earlier stage reads the labels."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from cellarbor import scores
+from cellarbor.artefacts import Placement
+from cellarbor.errors import unknown_name
+from cellarbor.params.benchmark import Evaluation
+from cellarbor.stages.step import Step
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def read_labels(counts: AnnData, label_key: str) -> pd.Series:
+    """The column of true labels."""
+    if label_key not in counts.obs:
+        raise unknown_name("cell column", label_key, counts.obs)
+    return counts.obs[label_key]
+
+
+def score_clusters(
+    counts: AnnData,
+    clusters: pd.DataFrame,
+    placement: Placement,
+    label_key: str | None,
+    evaluation: Evaluation,
+) -> dict[str, Any]:
+    """Label-free scores of the kept cells and, given ``label_key``, scores of those that have a label."""
+    found, limit = clusters["cluster"], evaluation["silhouette_cells"]
+    kept = found.notna().to_numpy()
+    metrics = {
+        "n_cells": len(found),
+        "n_removed": int((~kept).sum()),
+        "n_clusters": int(found.nunique()),
+        "silhouette": scores.silhouette(placement.latent, found, limit),
+        "davies_bouldin": scores.davies_bouldin(placement.latent, found),
+    }
+    if label_key is None:
+        return metrics
+    labels = np.where(kept, scores.encode(read_labels(counts, label_key)), -1)
+    labelled = pd.Series(labels).where(labels >= 0)
+    return metrics | {
+        "n_labelled": int(labelled.count()),
+        "n_types": int(labelled.nunique()),
+        **scores.agreement(labelled, found),
+        "silhouette_labels": scores.silhouette(placement.latent, labelled, limit),
+    }
+
+
+def draw_embedding(clusters: pd.DataFrame, placement: Placement, evaluation: Evaluation) -> "Figure":
+    """The embedding's first two principal components, coloured by cluster."""
+    from cellarbor.stages.scatter import principal_plane, scatter_grid
+
+    rows = scores.sample_rows(clusters["cluster"].notna().to_numpy(), evaluation["picture_cells"])
+    title = "Clusters on the embedding's first two components"
+    return scatter_grid({title: principal_plane(placement.latent[rows])}, clusters["cluster"].iloc[rows])
+
+
+STEPS = (
+    Step(
+        "evaluation",
+        "Score the clusters",
+        score_clusters,
+        ("counts", "clusters", "placement", "params:label_key", "params:evaluation"),
+        "metrics",
+    ),
+    Step(
+        "evaluation",
+        "Draw the embedding",
+        draw_embedding,
+        ("clusters", "placement", "params:evaluation"),
+        "embedding_picture",
+    ),
+)
