@@ -1,0 +1,1 @@
+"""Networks, losses and graph algorithms, on torch, numpy and scipy alone."""

@@ -1,0 +1,163 @@
+"""The count autoencoder of DCA and scDeepCluster: scaled log counts in, a distribution over raw counts out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, one_hot
+
+from cellarbor.models.batches import Cells, Minibatch
+from cellarbor.models.device import product_dtype
+from cellarbor.models.layers import ACTIVATIONS, Storable
+from cellarbor.models.zinb import LOG_MEAN_RANGE, Likelihood, negative_log_likelihood
+
+#: Dense entries held at a time when encoding or decoding many cells.
+PASS_ENTRIES = 1 << 22
+
+
+class CountAutoencoder(Storable):
+    """``layers`` are the encoder's widths, the code's last; the decoder mirrors them.
+
+    With several batches the decoder is told each cell's batch, so that the code need not carry it.
+    """
+
+    gene_mean: Tensor
+    gene_sd: Tensor
+
+    def __init__(
+        self,
+        *,
+        n_genes: int,
+        n_batches: int,
+        layers: Sequence[int],
+        activation: Literal["relu", "elu"],
+        batch_norm: bool,
+        input_noise: float,
+        hidden_noise: float,
+        likelihood: dict[str, Any],
+    ) -> None:
+        super().__init__(
+            n_genes=n_genes,
+            n_batches=n_batches,
+            layers=list(layers),
+            activation=activation,
+            batch_norm=batch_norm,
+            input_noise=input_noise,
+            hidden_noise=hidden_noise,
+            likelihood=likelihood,
+        )
+        self.n_batches = n_batches if n_batches > 1 else 0
+        self.input_noise, self.hidden_noise = input_noise, hidden_noise
+        self.likelihood, self.activation = Likelihood(**likelihood), ACTIVATIONS[activation]()
+        widths = list(reversed(layers))
+
+        def norms(sizes: Sequence[int]) -> nn.ModuleList:
+            return nn.ModuleList(nn.BatchNorm1d(n, affine=False) if batch_norm else nn.Identity() for n in sizes)
+
+        self.encoder = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([n_genes, *layers]))
+        self.decoder = nn.ModuleList(nn.Linear(n + self.n_batches, m) for n, m in pairwise(widths))
+        self.encoder_norms, self.decoder_norms = norms(layers), norms(widths[1:])
+        # DCA, the one network with batch normalisation, also treats its bottleneck as any other layer.
+        self.after_code = self.activation if batch_norm else nn.Identity()
+        self.heads = nn.Linear(widths[-1] + self.n_batches, self.likelihood.n_heads * n_genes)
+        self.gene_dispersion = nn.Parameter(torch.zeros(n_genes), self.likelihood.dispersion == "gene")
+        self.register_buffer("gene_mean", torch.zeros(n_genes))
+        self.register_buffer("gene_sd", torch.ones(n_genes))
+
+    @torch.no_grad()
+    def initialise(self, how: Literal["torch", "glorot", "gene_means"], mean_counts: Tensor) -> None:
+        """Set the starting weights. ``gene_means`` starts from each gene's mean count and few dropouts."""
+        if how == "glorot":
+            for layer in (each for each in self.modules() if isinstance(each, nn.Linear)):
+                for weight in layer.weight.chunk(self.likelihood.n_heads if layer is self.heads else 1):
+                    nn.init.xavier_uniform_(weight)
+                layer.bias.zero_()
+        elif how == "gene_means":
+            bias = self.heads.bias.view(self.likelihood.n_heads, -1).zero_()
+            if self.likelihood.distribution == "zinb":
+                bias[-1] = -3
+            bias[0] = mean_counts.log().clamp(*LOG_MEAN_RANGE)
+            self.gene_dispersion.fill_(1)
+
+    def scaled(self, batch: Minibatch, noise: Tensor | None = None) -> Tensor:
+        """``zscore(log1p(counts / size factor))`` plus ``noise``: the one dense form of the counts."""
+        shift = -self.gene_mean / self.gene_sd
+        dense = shift.repeat(len(batch.size_factors), 1) if noise is None else noise + shift
+        values = (batch.counts / batch.size_factors.index_select(0, batch.cells)).log1p_()
+        dense.view(-1).scatter_add_(0, batch.positions, values.div_(self.gene_sd.index_select(0, batch.genes)))
+        return dense
+
+    def encode(self, scaled: Tensor, *, noisy: bool = False) -> Tensor:
+        first, dtype = self.encoder[0], product_dtype(scaled.device) if self.training else torch.float32
+        hidden = linear(scaled.to(dtype), first.weight.to(dtype)).float() + first.bias  # type: ignore[operator]
+        for norm, layer in zip(self.encoder_norms, self.encoder[1:], strict=False):
+            hidden = norm(hidden)
+            if noisy and self.hidden_noise:
+                hidden = hidden + self.hidden_noise * torch.randn_like(hidden)
+            hidden = layer(self.activation(hidden))
+        return self.encoder_norms[-1](hidden)
+
+    def last_hidden(self, z: Tensor, batches: Tensor) -> Tensor:
+        """The decoder's last layer, which the heads read."""
+        told = one_hot(batches, self.n_batches).to(z.dtype) if self.n_batches else z[:, :0]
+        hidden = self.after_code(z)
+        for layer, norm in zip(self.decoder, self.decoder_norms, strict=True):
+            hidden = self.activation(norm(layer(torch.cat([hidden, told], 1))))
+        return torch.cat([hidden, told], 1)
+
+    def expression(self, z: Tensor, batches: Tensor) -> Tensor:
+        """The denoised counts μ at a size factor of 1."""
+        n_genes = len(self.gene_mean)
+        log_mean = linear(self.last_hidden(z, batches), self.heads.weight[:n_genes], self.heads.bias[:n_genes])
+        return log_mean.clamp_(*LOG_MEAN_RANGE).exp_()
+
+    def passes(self, n_cells: int) -> Iterator[np.ndarray]:
+        """Rows in blocks that are small enough to be dense."""
+        size = max(1, PASS_ENTRIES // len(self.gene_mean))
+        return (np.arange(start, min(start + size, n_cells)) for start in range(0, n_cells, size))
+
+    @torch.no_grad()
+    def codes(self, cells: Cells) -> Tensor:
+        self.eval()
+        return torch.cat([self.encode(self.scaled(cells[rows])) for rows in self.passes(len(cells))])
+
+
+class CountObjective:
+    """Reconstruct the counts of ``cells`` from a noisy view of them."""
+
+    def __init__(self, network: CountAutoencoder, cells: Cells) -> None:
+        self.network, self.cells = network, cells
+        self.pool = torch.empty(0)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def _noise(self, n_cells: int) -> Tensor:
+        """A random window of a pool of normal draws: fresh ones would take a fifth of each step."""
+        size = n_cells * self.cells.n_genes
+        if len(self.pool) < 2 * size:
+            self.pool = self.network.input_noise * torch.randn(4 * size, device=self.cells.device)
+        start = int(torch.randint(len(self.pool) - size, ()))
+        return self.pool[start : start + size].view(n_cells, -1)
+
+    def losses(self, rows: np.ndarray, *, with_value: bool, clean: bool) -> tuple[Tensor, dict[str, Tensor]]:
+        network, batch = self.network, self.cells[rows]
+        noise = self._noise(len(rows)) if network.training and network.input_noise else None
+        z = network.encode(network.scaled(batch, noise), noisy=network.training)
+        loss = negative_log_likelihood(
+            network.last_hidden(z, batch.batches),
+            network.heads.weight,
+            network.heads.bias,
+            network.gene_dispersion,
+            batch,
+            network.likelihood,
+            dtype=product_dtype(self.cells.device),
+            with_value=with_value,
+        )
+        return network.encode(network.scaled(batch)) if clean else z, {network.likelihood.distribution: loss}
+
+    def codes(self) -> Tensor:
+        return self.network.codes(self.cells)
