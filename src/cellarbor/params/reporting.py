@@ -1,0 +1,45 @@
+"""Parameters of what follows clustering: markers, the UMAP, doublets, names, and placing new samples."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Umap(TypedDict):
+    n_neighbours: Annotated[int, Field(ge=2, le=200)]
+    min_dist: Annotated[float, Field(gt=0, le=1)]
+    max_cells: Annotated[int, Field(ge=100)]
+
+
+class Markers(TypedDict):
+    n_genes: Annotated[int, Field(ge=1)]
+    n_split_genes: Annotated[int, Field(ge=0)]
+
+
+class Doublets(TypedDict):
+    enabled: bool
+    expected_rate: Share
+    threshold: Share
+
+
+class Reporting(TypedDict):
+    sample_key: str | None
+    names: str | None
+    figures: Literal["pdf", "svg"] | None
+    umap: Umap
+    markers: Markers
+    doublets: Doublets
+
+
+class Predict(TypedDict):
+    reference: str | None
+    flag_novel: bool
+
+
+class Section(TypedDict):
+    reporting: Reporting
+    predict: Predict
+    subcluster: str | int | None
