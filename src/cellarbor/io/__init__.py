@@ -1,0 +1,21 @@
+"""Read counts from the files that labs have, and refuse values that are not counts."""
+
+from cellarbor.io.builtin import EXAMPLE_LABEL_KEY
+from cellarbor.io.contents import INPUT_KEY
+from cellarbor.io.memory import as_counts, find_counts
+from cellarbor.io.reading import example, input_files, read
+from cellarbor.io.samples import SAMPLE_KEY, UNLISTED_KEY
+from cellarbor.io.tidy import make_writable
+
+__all__ = [
+    "EXAMPLE_LABEL_KEY",
+    "INPUT_KEY",
+    "SAMPLE_KEY",
+    "UNLISTED_KEY",
+    "as_counts",
+    "example",
+    "find_counts",
+    "input_files",
+    "make_writable",
+    "read",
+]

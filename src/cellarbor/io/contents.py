@@ -1,0 +1,121 @@
+"""What a reader found in a file, and the choice of the counts among it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from cellarbor.chunks import Matrix
+from cellarbor.errors import CellarborError, unknown_name
+from cellarbor.io.limits import check_shape
+from cellarbor.io.matrices import to_csr
+from cellarbor.io.names import listing, unique_genes
+from cellarbor.io.values import NotCounts, check_values, refuse_scaled
+from cellarbor.keys import COUNTS_LAYER
+
+#: ``uns``: what was read.
+INPUT_KEY = "cellarbor_input"
+#: Slots that win when they hold counts, best first. The second is Seurat's.
+PREFERRED = (COUNTS_LAYER, "RNA", "X")
+FEATURE_TYPES, GENE_EXPRESSION = "feature_types", "Gene Expression"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A matrix that may hold the counts: dense or sparse, in memory or on disk."""
+
+    matrix: Any
+    var: pd.DataFrame
+    genes_in_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Contents:
+    format: str
+    obs: pd.DataFrame
+    slots: dict[str, Slot]
+    obsm: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def take_counts(contents: Contents, layer: str | None, *, stream: bool = False) -> AnnData:
+    """A new object with the checked counts of genes in ``X``, and their description in ``uns``."""
+    name, matrix, fractional = _choose(contents, layer, stream)
+    slot, notes = contents.slots[name], list(contents.notes)
+    if others := [other for other in contents.slots if other != name]:
+        notes.append(f"Set aside the other slots: {listing(others)}.")
+    if fractional:
+        notes.append("The counts are fractional, as after alevin, RSEM or SoupX; they are used as they are.")
+    matrix, var = _genes_only(matrix, slot.var, notes)
+    counts = AnnData(matrix, var=unique_genes(var, notes))
+    counts.obs = contents.obs.copy()
+    counts.obsm = contents.obsm
+    counts.uns[INPUT_KEY] = {
+        "format": contents.format,
+        "orientation": "genes × cells" if slot.genes_in_rows else "cells × genes",
+        "slot": name,
+        "notes": notes,
+    }
+    return counts
+
+
+def _choose(contents: Contents, layer: str | None, stream: bool) -> tuple[str, Matrix, bool]:
+    slots = contents.slots
+    if layer is not None and layer not in slots:
+        raise unknown_name("layer", layer, slots)
+    ranked = [name for name in PREFERRED if name in slots] + [name for name in slots if name not in PREFERRED]
+    valid, verdicts = [], []
+    for name in ranked if layer is None else [layer]:
+        try:
+            valid.append((name, *_load(slots[name], contents.obs.index, stream)))
+        except NotCounts as verdict:
+            verdicts.append(f"{name} is {verdict}")
+        except CellarborError as damage:
+            if name in PREFERRED or name == layer:  # Another slot must not stand in for damaged counts.
+                raise
+            verdicts.append(f"{name} is unusable ({str(damage).partition('. ')[0]})")
+        if valid and name in PREFERRED:
+            break
+    if len(valid) > 1:
+        names = listing([name for name, *_ in valid], limit=20)
+        raise CellarborError(f"Several slots could be the counts: {names}. Choose one with --layer.")
+    if not valid:
+        raise CellarborError(
+            f"Found no raw counts: {'; '.join(verdicts) or 'there is no matrix'}. Export the counts from before "
+            "normalisation (scanpy: keep a copy in layers['counts']; Seurat: LayerData(x, layer = 'counts'))."
+        )
+    return valid[0]
+
+
+def _load(slot: Slot, cells: pd.Index, stream: bool) -> tuple[Matrix, bool]:
+    shape = tuple(slot.matrix.shape[::-1] if slot.genes_in_rows else slot.matrix.shape)
+    check_shape(*shape)
+    if shape != (len(cells), len(slot.var)):
+        raise CellarborError(
+            f"The matrix has {shape[0]:,} cells and {shape[1]:,} genes, but there are {len(cells):,} cell names "
+            f"and {len(slot.var):,} gene names. Check that they are complete and belong together."
+        )
+    if 0 in shape:
+        raise NotCounts(f"empty ({shape[0]:,} cells × {shape[1]:,} genes)")
+    if not hasattr(slot.matrix, "format"):  # Dense and scaled would be huge as a sparse matrix.
+        refuse_scaled(slot.matrix[:100])
+    with np.errstate(over="ignore"):  # Beyond float32 is infinite, which is refused by name.
+        matrix = to_csr(slot.matrix, transpose=slot.genes_in_rows, stream=stream)
+    return matrix, check_values(matrix, cells, slot.var.index)
+
+
+def _genes_only(matrix: Matrix, var: pd.DataFrame, notes: list[str]) -> tuple[Matrix, pd.DataFrame]:
+    """Drop antibody, guide and peak features, by Cell Ranger's feature types."""
+    if FEATURE_TYPES not in var:
+        return matrix, var
+    types = var[FEATURE_TYPES].astype(str)
+    is_gene = types.isin([GENE_EXPRESSION, "GEX"]).to_numpy()
+    found = ", ".join(f"{count:,} {kind}" for kind, count in types[~is_gene].value_counts().items())
+    if not is_gene.any() and types.str.contains("Capture|Peaks").all():
+        raise CellarborError(f"There are no genes, only {found} features. Give the gene expression matrix.")
+    if is_gene.all() or not is_gene.any():
+        return matrix, var
+    notes.append(f"Set aside features that are not genes: {found}.")
+    return to_csr(matrix)[:, is_gene], var[is_gene]

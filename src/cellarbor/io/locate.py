@@ -1,0 +1,94 @@
+"""From the path that a user gives to the file with the counts."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from cellarbor.errors import CellarborError, unknown_name
+from cellarbor.io import tenx
+from cellarbor.io.names import listing
+
+#: From a Cell Ranger run down to outs/per_sample_outs/NAME/count/MATRIX/.
+SEARCH_DEPTH = 5
+TENX_H5 = re.compile(r".*_bc_matri(?:x|ces_h5)\.h5")
+DATA_FILE = re.compile(
+    r".*\.(?:h5ad|h5|hdf5|zarr|loom|rds|rda|rdata|csv|tsv|txt|tab|zip|tar|tgz)(?:\.gz|\.bz2)?", re.I
+)
+RAW = re.compile(r"(?<![a-z])(?:raw|unfiltered)(?![a-z])", re.I)
+FILTERED = re.compile(r"(?<![a-z])filtered(?![a-z])", re.I)
+
+
+def existing(path: str | Path) -> Path:
+    path = Path(path).expanduser()
+    if not path.exists():
+        if path.parent.is_dir():
+            raise unknown_name("file or folder", path, path.parent.iterdir())
+        raise CellarborError(f"There is no file or folder {str(path)!r}. Check the path.")
+    return path
+
+
+def is_zarr(path: Path) -> bool:
+    return (path / "zarr.json").is_file() or (path / ".zgroup").is_file()
+
+
+def locate(path: Path) -> tuple[Path, list[str]]:
+    """The one matrix at or under ``path``, and a note on those that were passed over."""
+    if not path.is_dir() or is_zarr(path):
+        return path, []
+    files = [file.relative_to(path) for file in _walk(path, SEARCH_DEPTH)]
+    found = [file for file in files if tenx.MATRIX.fullmatch(file.name) or TENX_H5.fullmatch(file.name)]
+    found = found or [file for file in files if DATA_FILE.fullmatch(file.name)]
+    if not found:
+        raise CellarborError(
+            f"{path} holds no matrix.mtx or other count file. Give the folder or file that does."
+        )
+    best = _best(found)
+    if len(best) > 1:
+        raise CellarborError(
+            f"{path} holds several files that could be the counts: {listing(best)}. "
+            "Name the one you want, or name each to read them as samples."
+        )
+    others = [file for file in found if file != best[0]]
+    return path / best[0], [f"Set aside the other matrices: {listing(others)}."] if others else []
+
+
+def files_of(matrix: Path) -> list[Path]:
+    """Every file that reading a located matrix opens."""
+    if matrix.is_dir():
+        return sorted(file for file in matrix.rglob("*") if file.is_file())
+    return [matrix, *tenx.companions(matrix)] if tenx.MATRIX.fullmatch(matrix.name) else [matrix]
+
+
+def _walk(folder: Path, depth: int) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith((".", "__MACOSX")):
+            continue
+        if not entry.is_dir() or is_zarr(entry):
+            yield entry
+        elif depth:
+            yield from _walk(entry, depth - 1)
+
+
+def _best(found: list[Path]) -> list[Path]:
+    """Drop each matrix that is a lesser version of another. Different samples all remain."""
+
+    def filtered_twin(file: Path) -> list[str]:
+        return [_stem(Path(RAW.sub("filtered", str(file))))] if RAW.search(str(file)) else []
+
+    def gene_twin(file: Path) -> list[str]:  # STARsolo's other ways of counting.
+        twin = re.sub(r"\b(?:GeneFull\w*|Velocyto|SJ)/(raw|filtered)/.*", r"Gene/\1", file.as_posix())
+        return [twin] if twin != file.as_posix() else []
+
+    def drop(twins: Callable[[Path], list[str]], files: list[Path]) -> list[Path]:
+        stems = set(map(_stem, files))
+        return [file for file in files if stems.isdisjoint(twins(file))]
+
+    # Cell Ranger writes each matrix twice, and the .h5 is the quicker to read.
+    in_h5 = {_stem(file) for file in found if TENX_H5.fullmatch(file.name)}
+    found = [file for file in found if TENX_H5.fullmatch(file.name) or _stem(file) not in in_h5]
+    return drop(filtered_twin, drop(gene_twin, found))
+
+
+def _stem(file: Path) -> str:
+    """A matrix's name without its format: ``a/matrix.mtx.gz`` and ``a.h5`` are both ``a``."""
+    return re.sub(r"(?:/matrix\.mtx|(?:_h5)?\.h5|\.mtx)(?:\.gz)?$", "", file.as_posix())

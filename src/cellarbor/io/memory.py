@@ -1,0 +1,28 @@
+"""The counts of an AnnData that a user already holds, which is never changed."""
+
+from anndata import AnnData
+from scipy import sparse
+
+from cellarbor.chunks import Matrix
+from cellarbor.io.annotated import from_anndata
+from cellarbor.io.contents import take_counts
+from cellarbor.io.names import unique_genes
+from cellarbor.io.samples import align_genes
+
+
+def as_counts(adata: AnnData, layer: str | None = None) -> AnnData:
+    """What :func:`read` would give for ``adata`` saved to a file, with its cells in order and named as they are.
+
+    The genes are those of the slot with the counts, so from ``.raw`` there may be more than ``adata`` has.
+    ``X`` may share memory with ``adata``, or stay on disk if that is backed: do not write to it.
+    """
+    return take_counts(from_anndata(adata), layer, stream=True)
+
+
+def find_counts(adata: AnnData, layer: str | None = None) -> Matrix:
+    """The checked counts as CSR, in the shape of ``adata``. A gene that their slot lacks has zeros."""
+    counts, genes = as_counts(adata, layer), unique_genes(adata.var, []).index
+    if counts.var_names.equals(genes):
+        return counts.X
+    matrix = counts.X if sparse.issparse(counts.X) else counts.X.to_memory()
+    return align_genes(matrix, counts.var_names, genes)
