@@ -1,0 +1,77 @@
+# How each published method differs from parameters.yml.
+
+default: {}
+
+dca: &dca
+  preprocessing: &all_genes { n_genes: null, max_cells: null }
+  denoising:
+    network:
+      layers: [64, 32]
+      activation: relu
+      batch_norm: true
+      input_noise: 0.0
+      hidden_noise: 0.0
+      likelihood: { distribution: zinb, dispersion: cell, link: softplus }
+    start: glorot
+    use_batches: false
+    training:
+      { optimiser: rmsprop, learning_rate: 1.0e-3, decay: plateau, batch_size: 32, epochs: 300, steps: null, clip: 5.0 }
+
+scdeepcluster:
+  preprocessing: *all_genes
+  denoising:
+    network:
+      layers: [256, 64, 32]
+      activation: relu
+      batch_norm: false
+      input_noise: 2.5
+      hidden_noise: 2.5
+      likelihood: { distribution: zinb, dispersion: cell, link: softplus }
+    start: glorot
+    use_batches: false
+    training:
+      { optimiser: amsgrad, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
+  clustering:
+    idec: { weight: 1.0, tolerance: 1.0e-3, refresh: 1 }
+    training: &adadelta
+      { optimiser: adadelta, learning_rate: 1.0, decay: none, batch_size: 256, epochs: 2000, steps: null }
+
+aae_sc:
+  preprocessing: { n_genes: null, min_counts: 5, max_cells: null }
+  denoising:
+    network:
+      layers: [128, 64, 32]
+      activation: relu
+      batch_norm: false
+      input_noise: 2.5
+      hidden_noise: 2.5
+      likelihood: { distribution: zinb, dispersion: cell, link: exp }
+    start: glorot
+    use_batches: false
+    training: { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
+  adversarial:
+    prior: normal
+    discriminator: { layers: [128, 64, 32], weight: 1.0, learning_rate: 1.0e-3 }
+  clustering:
+    idec: { weight: 1.5, tolerance: 1.0e-3, refresh: 1 }
+    training: *adadelta
+
+scdrha:
+  <<: *dca
+  pca: { n_components: 2000 }
+  graph: { n_neighbours: 35, n_components: 50, community: multilevel, resolution: 1.0 }
+  gat:
+    network: { layers: [128, 10], decoder: [64, 256, 512], adjacency: bilinear }
+    start: random
+    gamma: 0.6
+    edges: 16
+    training: { optimiser: adam, learning_rate: 2.0e-3, decay: none, batch_size: null, epochs: 120, steps: null }
+  clustering:
+    idec: { weight: 1.5, tolerance: 0.0, refresh: 8 }
+    training: { optimiser: adam, learning_rate: 5.0e-4, decay: none, batch_size: null, epochs: 40, steps: null }
+
+pca_kmeans:
+  preprocessing: *all_genes
+  pca: { n_components: 50 }
+
+leiden: {}
