@@ -41,6 +41,25 @@ class Network:
     weights: dict[str, np.ndarray]
     latent: np.ndarray
     history: History
+    centres: np.ndarray | None = None  #: the cluster centres that IDEC trained with it
+
+
+@dataclass(frozen=True)
+class Components:
+    """Principal components of the training cells: ``features = (expression − mean) @ axes``."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+    features: np.ndarray
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The training cells' nearest neighbours, and their communities."""
+
+    neighbours: np.ndarray  #: cells × k, each cell first
+    n_components: int  #: how many leading features the distances use
+    pieces: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -68,8 +87,16 @@ class Tree:
 
 
 @dataclass(frozen=True)
+class Partition:
+    """Each training cell's leaf. Without a tree, the leaves are the clusters."""
+
+    leaves: np.ndarray
+    tree: Tree | None = None
+
+
+@dataclass(frozen=True)
 class Placement:
-    """Where cells lie in a model. Without a tree, the leaves are the clusters."""
+    """Where cells lie in a model."""
 
     latent: np.ndarray  #: cells × dimensions
     leaves: np.ndarray  #: cells × m: the cell's own leaf (−1 if removed), then leaves it could belong to

@@ -1,10 +1,21 @@
-"""Passes over a count matrix, a block of cells at a time, so that it is never whole in memory or dense."""
+"""Passes over a count matrix, a block of cells at a time, so that it is never whole in memory or dense.
 
-from collections.abc import Callable, Iterator
+The blocks, and any other independent jobs, run in this process, or on Dask workers inside :func:`using`.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
+
+from cellarbor.errors import CellarborError
 
 T = TypeVar("T")
 
@@ -12,11 +23,84 @@ T = TypeVar("T")
 Matrix = Any
 
 CHUNK_CELLS = 8192
+CONNECT_SECONDS = 10
+
+_client: ContextVar[Any] = ContextVar("dask_client", default=None)
+
+
+@contextmanager
+def using(scheduler: str | None) -> Iterator[None]:
+    """Send the passes inside the block to the workers of the Dask scheduler at this address, if one is given."""
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except ImportError:
+        raise CellarborError("A scheduler needs Dask: install cellarbor with its `dask` extra.") from None
+    except (OSError, ValueError) as error:
+        raise CellarborError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
+        ) from None
+    token = _client.set(client)
+    try:
+        yield
+    finally:
+        _client.reset(token)
+        client.close()
+
+
+def _in_flight(client: Any) -> int:
+    """How many jobs keep every worker busy, without holding all inputs or results at once."""
+    return 2 * max(1, sum(client.nthreads().values()))
+
+
+def map_jobs(function: Callable[[Any], T], jobs: Iterable[Any]) -> Iterator[T]:
+    """Yield ``function(job)`` for each job, as they finish."""
+    client = _client.get()
+    if client is None:
+        yield from map(function, jobs)
+        return
+    from distributed import as_completed
+
+    for future in as_completed([client.submit(function, job, pure=False) for job in jobs], loop=client.loop):
+        yield future.result()
 
 
 def read_rows(matrix: Matrix, rows: slice) -> sparse.csr_matrix:
     """A float32 copy of consecutive rows."""
     return sparse.csr_matrix(matrix[rows], dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """Rows of a matrix on disk, which a worker reads for itself."""
+
+    path: str
+    group: str
+    rows: slice
+
+    @classmethod
+    def of(cls, matrix: Matrix, rows: slice) -> "_Stored":
+        group = matrix.group
+        path = group.file.filename if matrix.backend == "hdf5" else group.store.root
+        return cls(str(Path(path).resolve()), group.name, rows)
+
+    def read(self) -> sparse.csr_matrix:
+        import h5py
+        import zarr
+        from anndata.io import sparse_dataset
+
+        if Path(self.path).is_dir():
+            return read_rows(sparse_dataset(zarr.open_group(self.path, mode="r")[self.group]), self.rows)
+        with h5py.File(self.path, locking=False) as file:
+            return read_rows(sparse_dataset(file[self.group]), self.rows)
+
+
+def _on_worker(function: Callable[..., T], block: sparse.csr_matrix | _Stored, *values: np.ndarray) -> T:
+    return function(block.read() if isinstance(block, _Stored) else block, *values)
 
 
 def map_chunks(
@@ -27,6 +111,21 @@ def map_chunks(
     ``values`` are the block's rows of each ``per_cell`` array. ``function`` is pure and picklable (a
     module-level function, or a ``functools.partial`` of one), because it may run in another process.
     """
-    for start in range(0, matrix.shape[0], size):
-        rows = slice(start, min(start + size, matrix.shape[0]))
-        yield function(read_rows(matrix, rows), *(values[rows] for values in per_cell))
+    n_cells, client = matrix.shape[0], _client.get()
+    spans = [slice(start, min(start + size, n_cells)) for start in range(0, n_cells, size)]
+    if client is None:
+        for rows in spans:
+            yield function(read_rows(matrix, rows), *(values[rows] for values in per_cell))
+        return
+    # A task, unlike scattered data, is computed again if its worker dies.
+    shared = client.submit(lambda: function, pure=False)
+    block = read_rows if sparse.issparse(matrix) else _Stored.of
+    futures = (
+        client.submit(_on_worker, shared, block(matrix, rows), *(each[rows] for each in per_cell), pure=False)
+        for rows in spans
+    )
+    pending = deque(islice(futures, _in_flight(client)))
+    while pending:
+        result = pending.popleft().result()
+        pending.extend(islice(futures, 1))
+        yield result

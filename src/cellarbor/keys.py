@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 COUNTS_LAYER = "counts"
+#: The cluster, in an AnnData, of the cells that QC removed.
+REMOVED = "removed"
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,7 @@ class Keys:
 
     @property
     def cluster(self) -> str:
-        """``obs``: categorical strings, "0" the largest; missing for a removed cell. Also the ``uns`` key."""
+        """``obs``: categorical strings, "0" the largest, or :data:`REMOVED`. Also the ``uns`` key."""
         return self.key
 
     @property

@@ -35,4 +35,6 @@ def through_dgl(dgl: ModuleType, values: Tensor, neighbours: Tensor, weights: Te
 def aggregate(values: Tensor, neighbours: Tensor, weights: Tensor) -> Tensor:
     """``out_i = Σ_j weights_ij · values[neighbours_ij]``."""
     dgl = None if values.is_cuda else load_dgl()
-    return through_dgl(dgl, values, neighbours, weights) if dgl else through_torch(values, neighbours, weights)
+    return (
+        through_dgl(dgl, values, neighbours, weights) if dgl else through_torch(values, neighbours, weights)
+    )

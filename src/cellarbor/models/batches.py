@@ -7,12 +7,16 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+_DENSE_ENTRIES = {"cpu": 1 << 20, "cuda": 1 << 26}
+
 
 @dataclass(frozen=True)
 class Minibatch:
     """The non-zeros of some cells, row by row."""
 
-    offsets: np.ndarray  #: where each cell's non-zeros start; on the host, so that slicing needs no synchronisation
+    offsets: (
+        np.ndarray
+    )  #: where each cell's non-zeros start; on the host, so that slicing needs no synchronisation
     positions: Tensor  #: in the flattened cells × genes matrix
     cells: Tensor
     genes: Tensor
@@ -35,6 +39,13 @@ class Minibatch:
             self.batches[start:stop],
             self.n_genes,
         )
+
+    def scaled(self, mean: Tensor, sd: Tensor, noise: Tensor | None = None) -> Tensor:
+        """``(log1p(counts / size factor) − mean) / sd`` plus ``noise``: the one dense form of the counts."""
+        dense = (-mean / sd).repeat(len(self.size_factors), 1) if noise is None else noise - mean / sd
+        values = (self.counts / self.size_factors.index_select(0, self.cells)).log1p_()
+        dense.view(-1).scatter_add_(0, self.positions, values.div_(sd.index_select(0, self.genes)))
+        return dense
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
@@ -59,10 +70,18 @@ class Cells:
     def __len__(self) -> int:
         return len(self.indptr) - 1
 
+    def passes(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
+        """``rows`` (by default all) in blocks that are small enough to be dense."""
+        rows = np.arange(len(self)) if rows is None else rows
+        size = max(1, _DENSE_ENTRIES[self.device.type] // self.n_genes)
+        return np.split(rows, range(size, len(rows), size))
+
     def __getitem__(self, rows: np.ndarray) -> Minibatch:
         lengths = self.indptr[rows + 1] - self.indptr[rows]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        index, repeats, shift = to_device(np.stack([rows, lengths, self.indptr[rows] - offsets[:-1]]), self.device)
+        index, repeats, shift = to_device(
+            np.stack([rows, lengths, self.indptr[rows] - offsets[:-1]]), self.device
+        )
         cell = torch.repeat_interleave(repeats, output_size=int(offsets[-1]))
         source = shift.index_select(0, cell).add_(torch.arange(len(cell), device=self.device))
         genes = self.genes.index_select(0, source)

@@ -1,6 +1,6 @@
 """The count autoencoder of DCA and scDeepCluster: scaled log counts in, a distribution over raw counts out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -13,9 +13,6 @@ from cellarbor.models.batches import Cells, Minibatch
 from cellarbor.models.device import product_dtype
 from cellarbor.models.layers import ACTIVATIONS, Storable
 from cellarbor.models.zinb import LOG_MEAN_RANGE, Likelihood, negative_log_likelihood
-
-#: Dense entries held at a time when encoding or decoding many cells.
-PASS_ENTRIES = 1 << 22
 
 
 class CountAutoencoder(Storable):
@@ -37,7 +34,7 @@ class CountAutoencoder(Storable):
         batch_norm: bool,
         input_noise: float,
         hidden_noise: float,
-        likelihood: dict[str, Any],
+        likelihood: Mapping[str, Any],
     ) -> None:
         super().__init__(
             n_genes=n_genes,
@@ -55,7 +52,9 @@ class CountAutoencoder(Storable):
         widths = list(reversed(layers))
 
         def norms(sizes: Sequence[int]) -> nn.ModuleList:
-            return nn.ModuleList(nn.BatchNorm1d(n, affine=False) if batch_norm else nn.Identity() for n in sizes)
+            return nn.ModuleList(
+                nn.BatchNorm1d(n, affine=False) if batch_norm else nn.Identity() for n in sizes
+            )
 
         self.encoder = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([n_genes, *layers]))
         self.decoder = nn.ModuleList(nn.Linear(n + self.n_batches, m) for n, m in pairwise(widths))
@@ -83,12 +82,7 @@ class CountAutoencoder(Storable):
             self.gene_dispersion.fill_(1)
 
     def scaled(self, batch: Minibatch, noise: Tensor | None = None) -> Tensor:
-        """``zscore(log1p(counts / size factor))`` plus ``noise``: the one dense form of the counts."""
-        shift = -self.gene_mean / self.gene_sd
-        dense = shift.repeat(len(batch.size_factors), 1) if noise is None else noise + shift
-        values = (batch.counts / batch.size_factors.index_select(0, batch.cells)).log1p_()
-        dense.view(-1).scatter_add_(0, batch.positions, values.div_(self.gene_sd.index_select(0, batch.genes)))
-        return dense
+        return batch.scaled(self.gene_mean, self.gene_sd, noise)
 
     def encode(self, scaled: Tensor, *, noisy: bool = False) -> Tensor:
         first, dtype = self.encoder[0], product_dtype(scaled.device) if self.training else torch.float32
@@ -100,29 +94,29 @@ class CountAutoencoder(Storable):
             hidden = layer(self.activation(hidden))
         return self.encoder_norms[-1](hidden)
 
-    def last_hidden(self, z: Tensor, batches: Tensor) -> Tensor:
-        """The decoder's last layer, which the heads read."""
-        told = one_hot(batches, self.n_batches).to(z.dtype) if self.n_batches else z[:, :0]
+    def last_hidden(self, z: Tensor, batches: Tensor | None = None) -> Tensor:
+        """The decoder's last layer, which the heads read. Without ``batches``, as in an even mixture of them."""
+        if batches is not None and self.n_batches:
+            told = one_hot(batches, self.n_batches).to(z.dtype)
+        else:
+            told = z.new_full((len(z), self.n_batches), 1 / max(self.n_batches, 1))
         hidden = self.after_code(z)
         for layer, norm in zip(self.decoder, self.decoder_norms, strict=True):
             hidden = self.activation(norm(layer(torch.cat([hidden, told], 1))))
         return torch.cat([hidden, told], 1)
 
-    def expression(self, z: Tensor, batches: Tensor) -> Tensor:
+    def expression(self, z: Tensor, batches: Tensor | None = None) -> Tensor:
         """The denoised counts μ at a size factor of 1."""
         n_genes = len(self.gene_mean)
-        log_mean = linear(self.last_hidden(z, batches), self.heads.weight[:n_genes], self.heads.bias[:n_genes])
+        log_mean = linear(
+            self.last_hidden(z, batches), self.heads.weight[:n_genes], self.heads.bias[:n_genes]
+        )
         return log_mean.clamp_(*LOG_MEAN_RANGE).exp_()
-
-    def passes(self, n_cells: int) -> Iterator[np.ndarray]:
-        """Rows in blocks that are small enough to be dense."""
-        size = max(1, PASS_ENTRIES // len(self.gene_mean))
-        return (np.arange(start, min(start + size, n_cells)) for start in range(0, n_cells, size))
 
     @torch.no_grad()
     def codes(self, cells: Cells) -> Tensor:
         self.eval()
-        return torch.cat([self.encode(self.scaled(cells[rows])) for rows in self.passes(len(cells))])
+        return torch.cat([self.encode(self.scaled(cells[rows])) for rows in cells.passes()])
 
 
 class CountObjective:

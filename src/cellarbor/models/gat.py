@@ -47,7 +47,9 @@ class GraphAutoencoder(Storable):
         decoder: Sequence[int],
         adjacency: Literal["bilinear", "distance"],
     ) -> None:
-        super().__init__(n_features=n_features, layers=list(layers), decoder=list(decoder), adjacency=adjacency)
+        super().__init__(
+            n_features=n_features, layers=list(layers), decoder=list(decoder), adjacency=adjacency
+        )
         self.encoder = nn.ModuleList(Attention(*sizes) for sizes in pairwise([n_features, *layers]))
         self.decoder = perceptron([layers[-1], *decoder, n_features])
         self.bilinear = adjacency == "bilinear"
@@ -84,7 +86,9 @@ class GraphAutoencoder(Storable):
         if self.bilinear:
             left = self.form(self.project(z))
             weight, bias = left @ self.project.weight, left @ self.project.bias
-            edge, other = (((each * weight[:, None]).sum(2) + bias[:, None]).sigmoid() for each in (linked, others))
+            edge, other = (
+                ((each * weight[:, None]).sum(2) + bias[:, None]).sigmoid() for each in (linked, others)
+            )
             return other.square().mean() + density * (1 - 2 * edge).mean()
         edge, other = ((z[:, None] - each).square().sum(2) for each in (linked, others))
         return edge.log1p().mean() + (other + 1e-2).reciprocal().log1p().mean()

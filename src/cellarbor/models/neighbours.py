@@ -12,7 +12,10 @@ _DISTANCES_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 28}
 def _exact(reference: Tensor, queries: Tensor, k: int) -> Tensor:
     centre = reference.mean(0)
     reference, queries = reference - centre, queries - centre
-    norms, size = reference.square().sum(1), max(1, _DISTANCES_AT_ONCE[reference.device.type] // len(reference))
+    norms, size = (
+        reference.square().sum(1),
+        max(1, _DISTANCES_AT_ONCE[reference.device.type] // len(reference)),
+    )
     blocks = (torch.addmm(norms, block, reference.T, alpha=-2) for block in queries.split(size))
     return torch.cat([block.topk(k, largest=False).indices for block in blocks])
 

@@ -26,7 +26,9 @@ class Optimiser:
 
     def step(self, loss: Tensor, rate: float) -> None:
         """One update."""
-        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self.parameters, materialize_grads=True)]
+        gradients = [
+            g.contiguous() for g in torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        ]
         with torch.no_grad():
             if self.clip is not None:
                 gradients = [gradient.clamp(-self.clip, self.clip) for gradient in gradients]

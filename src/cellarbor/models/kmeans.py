@@ -1,0 +1,46 @@
+"""k-means as the published methods use it."""
+
+import numpy as np
+from scipy import sparse
+
+from cellarbor.errors import CellarborError
+
+#: Without K, it is chosen from 2 to this many by the Davies-Bouldin index.
+MOST_CLUSTERS = 30
+
+
+def membership(labels: np.ndarray) -> sparse.csr_matrix:
+    """Groups × cells, 1 where the cell is in the group."""
+    return sparse.csr_matrix((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
+
+
+def centroids(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return membership(labels) @ points / np.maximum(np.bincount(labels), 1)[:, None].astype(points.dtype)
+
+
+def kmeans(points: np.ndarray, n_clusters: int | None, starts: int, seed: int) -> np.ndarray:
+    """Each point's cluster, from the best of ``starts`` runs."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import davies_bouldin_score
+
+    distinct = len(np.unique(points, axis=0))
+    if n_clusters is not None and n_clusters > distinct:
+        raise CellarborError(
+            f"Only {distinct} cells differ from each other: ask for at most that many clusters."
+        )
+    if distinct < 3 and n_clusters is None:
+        n_clusters = distinct
+    candidates = [n_clusters] if n_clusters else range(2, min(MOST_CLUSTERS, distinct - 1) + 1)
+    found = [KMeans(k, n_init=starts, random_state=seed).fit_predict(points) for k in candidates]
+    return found[0] if n_clusters else min(found, key=lambda labels: davies_bouldin_score(points, labels))
+
+
+def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each point's nearest centre. If that leaves one empty, k-means runs on from them, which refills it."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances_argmin
+
+    labels = pairwise_distances_argmin(points, centres)
+    if len(np.unique(labels)) == len(centres):
+        return labels
+    return KMeans(len(centres), init=centres, n_init=1).fit_predict(points)

@@ -1,0 +1,51 @@
+"""Train an autoencoder against a discriminator on its codes."""
+
+import torch
+
+from cellarbor.artefacts import Components, Graph, Network, TrainingSet
+from cellarbor.errors import CellarborError
+from cellarbor.models.adversary import Adversary, mixture, standard_normal
+from cellarbor.models.device import pick_device, seeded
+from cellarbor.models.gat import GraphAutoencoder
+from cellarbor.models.training import Schedule, train
+from cellarbor.params.training import Adversarial, Denoising, Gat
+from cellarbor.stages.denoising import train_denoiser
+from cellarbor.stages.gat import graph_objective
+
+
+def pretrain_counts(
+    data: TrainingSet, denoising: Denoising, adversarial: Adversarial, seed: int, device: str, progress: bool
+) -> Network:
+    """AAE-SC's first phase: the count autoencoder and the discriminator, both from scratch."""
+    if adversarial["prior"] != "normal":
+        raise CellarborError(
+            "This method has no graph to centre a mixture prior on. Use adversarial.prior=normal."
+        )
+
+    def terms(where: torch.device) -> list[Adversary]:
+        like_codes = torch.empty(0, denoising["network"]["layers"][-1], device=where)
+        return [Adversary(like_codes, standard_normal, **adversarial["discriminator"])]
+
+    return train_denoiser(data, denoising, seed, device, progress, terms)
+
+
+def regularise_graph(
+    components: Components,
+    graph: Graph,
+    trained: Network,
+    gat: Gat,
+    adversarial: Adversarial,
+    seed: int,
+    device: str,
+    progress: bool,
+) -> Network:
+    """Train the graph autoencoder further, against the discriminator."""
+    where = pick_device(device)
+    with seeded(seed, where):
+        objective = graph_objective(GraphAutoencoder.load(trained, where), components, graph, gat, where)
+        codes = torch.tensor(trained.latent, device=where)
+        prior = standard_normal if adversarial["prior"] == "normal" else mixture(codes, graph.pieces)
+        terms = [Adversary(codes, prior, **adversarial["discriminator"])]
+        schedule = Schedule(**adversarial["training"])
+        history = train(objective, schedule, terms, stage="adversarial", seed=seed, progress=progress)
+        return objective.network.store(objective.codes(), history)

@@ -1,0 +1,133 @@
+"""From codes to clusters: the partition of the training cells, the model, every cell's place, and the cut."""
+
+from dataclasses import fields
+
+import numpy as np
+import pandas as pd
+import torch
+from anndata import AnnData
+
+from cellarbor.artefacts import Components, Graph, Network, Partition, Placement, TrainingSet
+from cellarbor.errors import CellarborError
+from cellarbor.model import VOTERS, Model
+from cellarbor.models.device import pick_device
+from cellarbor.models.kmeans import kmeans, nearest_centre
+from cellarbor.models.neighbours import neighbour_table
+from cellarbor.models.tree import MAX_LEAVES, grow_tree
+from cellarbor.params.training import Clustering
+from cellarbor.pp import design
+from cellarbor.stages.preprocessing import is_kept
+
+
+def check_n_clusters(cells: pd.DataFrame, n_clusters: int | None) -> dict[str, int | None]:
+    """Refuse a K that cannot be met, before any training."""
+    n_cells = int(is_kept(cells).sum())
+    if n_clusters is not None and n_clusters > min(n_cells, MAX_LEAVES):
+        limit = f"the {n_cells} cells" if n_cells < MAX_LEAVES else f"the limit of {MAX_LEAVES}"
+        raise CellarborError(f"n_clusters={n_clusters} is more than {limit}. Ask for fewer, or leave it out.")
+    return {"n_clusters": n_clusters}
+
+
+def partition_tree(data: TrainingSet, graph: Graph, network: Network, seed: int) -> Partition:
+    return grow_tree(network.latent, graph, seed)
+
+
+def partition_idec(network: Network) -> Partition:
+    assert network.centres is not None
+    return Partition(nearest_centre(network.latent, network.centres))
+
+
+def partition_kmeans(
+    codes: Network | Components, clustering: Clustering, n_clusters: int | None, seed: int
+) -> Partition:
+    points = codes.latent if isinstance(codes, Network) else codes.features
+    return Partition(kmeans(points, n_clusters, clustering["starts"], seed))
+
+
+def pca_model(data: TrainingSet, partition: Partition, components: Components) -> Model:
+    return Model(data.scaling, components.features, partition.leaves, components=components)
+
+
+def count_model(
+    data: TrainingSet, partition: Partition, denoiser: Network, refined: Network | None = None
+) -> Model:
+    last = refined or denoiser
+    histories = {"denoising": denoiser.history} | ({"clustering": refined.history} if refined else {})
+    return Model(data.scaling, last.latent, partition.leaves, denoiser=last, histories=histories)
+
+
+def graph_model(
+    data: TrainingSet,
+    partition: Partition,
+    denoiser: Network,
+    components: Components,
+    graph: Graph,
+    gat: Network,
+    refined: Network,
+    adversarial: Network | None = None,
+) -> Model:
+    networks = {"denoising": denoiser, "gat": gat, "adversarial": adversarial, "clustering": refined}
+    histories = {stage: network.history for stage, network in networks.items() if network}
+    return Model(
+        data.scaling,
+        refined.latent,
+        partition.leaves,
+        partition.tree,
+        denoiser,
+        components,
+        graph,
+        refined,
+        histories,
+    )
+
+
+def place_cells(
+    counts: AnnData, cells: pd.DataFrame, data: TrainingSet, model: Model, batch_key: str | None, device: str
+) -> Placement:
+    """Training cells keep their codes and leaves; the others are placed among them, as new cells are."""
+    if model.graph is None:
+        table = neighbour_table(torch.tensor(model.latent, device=pick_device(device)), VOTERS + 1)
+    else:
+        table = model.graph.neighbours
+    placed = model.vote(model.latent, table[:, 1 : VOTERS + 1], model.leaves)
+    others = np.ones(counts.n_obs, bool)
+    others[data.rows] = False
+    if others.any():
+        found = design.groups(counts.obs, batch_key)
+        batches = pd.Index(model.scaling.batch_names).get_indexer(found.categories)[found.codes]
+        rest = model.place_rows(counts.X, data.columns, batches, others, device)
+        order = np.argsort(np.concatenate([data.rows, np.flatnonzero(others)]))
+        both = ((getattr(placed, each.name), getattr(rest, each.name)) for each in fields(Placement))
+        placed = Placement(*(np.concatenate(pair)[order] for pair in both))
+    placed.leaves[~is_kept(cells), 0] = -1
+    return placed
+
+
+def cut(placement: Placement, model: Model, cells: pd.DataFrame, n_clusters: int | None) -> pd.DataFrame:
+    """Each cell's ``cluster`` ("0" is the largest), ``confidence``, ``removed`` reason and tree ``node``."""
+    tree, own = model.tree, placement.leaves[:, 0]
+    kept = own >= 0
+    if tree is None:
+        node = np.arange(model.leaves.max() + 1)
+    elif n_clusters is not None and not 1 <= n_clusters <= tree.n_leaves:
+        raise CellarborError(f"This tree has cuts into 1 to {tree.n_leaves} clusters, not {n_clusters}.")
+    else:
+        node = tree.cut(n_clusters or tree.recommended)
+    nodes = node[placement.leaves]
+    sizes = np.bincount(nodes[kept, 0], minlength=node.max() + 1)
+    rank = np.argsort(np.argsort(-sizes, kind="stable"))
+    names = [str(each) for each in range(np.count_nonzero(sizes))]
+    confidence = (placement.votes * (nodes == nodes[:, :1])).sum(1).clip(max=1)
+    columns = {
+        "cluster": pd.Categorical.from_codes(np.where(kept, rank[nodes[:, 0]], -1), names),
+        "confidence": np.where(kept, confidence, np.nan),
+        "removed": cells["removed"].to_numpy(),
+        "node": np.where(kept & (tree is not None), nodes[:, 0], -1),
+    }
+    return pd.DataFrame(columns, cells.index)
+
+
+def cut_as_asked(
+    placement: Placement, model: Model, cells: pd.DataFrame, request: dict[str, int | None]
+) -> pd.DataFrame:
+    return cut(placement, model, cells, request["n_clusters"])

@@ -1,0 +1,38 @@
+"""Train the count autoencoder."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from cellarbor.artefacts import Network, TrainingSet
+from cellarbor.models.batches import Cells
+from cellarbor.models.denoiser import CountAutoencoder, CountObjective
+from cellarbor.models.device import pick_device, seeded
+from cellarbor.models.training import Schedule, Term, train
+from cellarbor.params.training import Denoising
+
+
+def count_objective(network: CountAutoencoder, data: TrainingSet, device: torch.device) -> CountObjective:
+    return CountObjective(network.to(device), Cells(data.counts, data.size_factors, data.batches, device))
+
+
+def train_denoiser(
+    data: TrainingSet,
+    denoising: Denoising,
+    seed: int,
+    device: str,
+    progress: bool,
+    terms: Callable[[torch.device], Sequence[Term]] = lambda _: (),
+) -> Network:
+    """A count autoencoder trained from scratch, with any further ``terms`` on its codes."""
+    where = pick_device(device)
+    with seeded(seed, where):
+        n_batches = len(data.scaling.batch_names) if denoising["use_batches"] else 1
+        network = CountAutoencoder(n_genes=len(data.columns), n_batches=n_batches, **denoising["network"])
+        network.gene_mean, network.gene_sd = torch.tensor(data.scaling.mean), torch.tensor(data.scaling.sd)
+        mean_counts = np.asarray(data.counts.sum(0)).ravel() / data.size_factors.sum()
+        network.initialise(denoising["start"], torch.from_numpy(mean_counts))
+        objective, schedule = count_objective(network, data, where), Schedule(**denoising["training"])
+        history = train(objective, schedule, terms(where), stage="denoising", seed=seed, progress=progress)
+        return network.store(objective.codes(), history)

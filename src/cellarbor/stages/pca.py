@@ -1,0 +1,29 @@
+"""Principal components of the training cells' expression."""
+
+import numpy as np
+import torch
+
+from cellarbor.artefacts import Components, Network, TrainingSet
+from cellarbor.model import Expression
+from cellarbor.models.batches import Cells
+from cellarbor.models.device import pick_device, seeded
+from cellarbor.models.pca import principal_axes
+from cellarbor.params.training import Pca
+
+#: The axes are fitted on as many cells as make this many dense values (1 GB).
+FIT_ENTRIES = 1 << 28
+
+
+def find_components(
+    data: TrainingSet, pca: Pca, seed: int, device: str, denoiser: Network | None = None
+) -> Components:
+    """Components of the denoised log expression or, without a ``denoiser``, of the scaled log counts."""
+    where = pick_device(device)
+    expression = Expression(data.scaling, denoiser, where)
+    cells = Cells(data.counts, data.size_factors, data.batches, where)
+    sample = np.sort(np.random.default_rng(seed).permutation(len(cells))[: FIT_ENTRIES // cells.n_genes])
+    with seeded(seed, where):
+        centred = torch.cat([expression(cells[rows]) for rows in cells.passes(sample)])
+        mean, axes = principal_axes(centred, pca["n_components"])
+    features = centred @ axes if len(sample) == len(cells) else expression.project(cells, mean, axes)
+    return Components(*(each.cpu().numpy() for each in (mean, axes, features)))
