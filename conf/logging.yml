@@ -1,0 +1,14 @@
+# Plain lines on stderr. Kedro's own messages repeat cellarbor's, or suggest resuming by hand, so most are off.
+version: 1
+disable_existing_loggers: false
+formatters:
+  plain: {format: "%(asctime)s  %(message)s", datefmt: "%H:%M:%S"}
+handlers:
+  console: {class: logging.StreamHandler, formatter: plain}
+loggers:
+  cellarbor: {level: INFO}
+  kedro: {level: WARNING}
+  kedro.pipeline.node: {level: CRITICAL}
+  kedro.runner: {level: ERROR}
+root:
+  handlers: [console]

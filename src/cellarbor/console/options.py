@@ -1,0 +1,107 @@
+"""Options that several commands share, and how they become parameters."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+import yaml
+
+Decorator = Callable[[Any], Any]
+
+#: Option → parameter, where their names differ.
+_PARAMETERS = {
+    "genes_in": "ingestion.genes_in",
+    "samples": "ingestion.samples",
+    "metadata": "ingestion.metadata",
+    "sample_key": "reporting.sample_key",
+    "names": "reporting.names",
+    "figures": "reporting.figures",
+    "doublets": "reporting.doublets.enabled",
+}
+
+#: Parameters that name a file or a column, which may well look like a number.
+_TEXT = re.compile(r"(.*\.)?(input|out|layer|\w+_key|samples|metadata|names|reference|run_name|experiment)")
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+input_options = _together(
+    click.option(
+        "--layer", metavar="NAME", help="The slot that holds the counts, if it is not found by itself."
+    ),
+    click.option(
+        "--genes-in", type=click.Choice(["rows", "columns"]), help="The orientation of a text table."
+    ),
+    click.option(
+        "--samples",
+        type=click.Path(exists=True, dir_okay=False),
+        help="A sample sheet (path, sample and any other columns), instead of INPUT.",
+    ),
+    click.option(
+        "--metadata",
+        type=click.Path(exists=True, dir_okay=False),
+        help="A table of cell metadata, joined by cell name.",
+    ),
+)
+out_option = click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    help="The output folder. A result that is already there is kept under versions/.",
+)
+device_option = click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), help="Where networks run. [default: auto]"
+)
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Any other parameter, such as qc.min_genes=200.",
+)
+
+
+def overrides(options: dict[str, Any]) -> dict[str, Any]:
+    """The parameters behind the options that were given, by dotted name. ``--set`` comes last."""
+    given = {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
+    settings = assignments(given.pop("settings", ()))
+    if isinstance(paths := given.get("input"), tuple):
+        given["input"] = paths[0] if len(paths) == 1 else list(paths)
+    return {_PARAMETERS.get(name, name): value for name, value in given.items()} | settings
+
+
+def split_assignments(text: str) -> list[str]:
+    """Split ``a=1,b=x,y`` at the commas that begin another assignment."""
+    return [part.strip() for part in re.split(r",(?=\s*[\w.-]+\s*=)", text) if part.strip()]
+
+
+def assignments(texts: Iterable[str]) -> dict[str, Any]:
+    """``KEY=VALUE`` texts as dotted name → value."""
+    parsed = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        try:
+            if not (key and equals):
+                raise ValueError
+            parsed[key] = _value(key, value)
+        except (ValueError, yaml.YAMLError):
+            raise click.UsageError(
+                f"{text!r} is not of the form KEY=VALUE, as seed=1 or a.b=[1,2] are."
+            ) from None
+    return parsed
+
+
+def _value(key: str, text: str) -> Any:
+    if _TEXT.fullmatch(key) and text != "null":
+        is_list = key == "input" and text.startswith("[") and not Path(text).exists()
+        return yaml.load(text, yaml.BaseLoader) if is_list else text
+    # OmegaConf's YAML reads 1e-3 as a number, as Kedro's files do.
+    from omegaconf import OmegaConf
+
+    return OmegaConf.to_container(OmegaConf.from_dotlist([f"value={text}"]))["value"]  # type: ignore

@@ -1,0 +1,1 @@
+"""What happens around the steps of a Kedro run. The session makes a new set of hooks for each run."""
