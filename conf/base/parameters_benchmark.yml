@@ -10,6 +10,9 @@ benchmark:
   rare_share: 0.05        # a type is rare under this share of the cells
   trials: 20              # of a search
   objective: silhouette   # of a search; ari, nmi and acc use the labels
+  scvi_epochs: null       # null: scVI's default
+  server: https://raw.githubusercontent.com  # of the papers' datasets
+  cache: null             # where they are kept; null: the user's cache folder
 
   # Each of these replaces the experiment's own.
   methods: null
@@ -32,3 +35,44 @@ benchmark:
       depths: [null]      # downsample each cell to this many counts or, below 1, to this share of them
       search: []
       picture: none
+    n_clusters:
+      methods: [aae_sc, scdeepcluster]
+      k_offsets: [-2, -1, 0, 1, 2]
+    shallow:
+      methods: [aae_sc, scdeepcluster, dca, pca_kmeans]
+      depths: [500, 1000, 1500]
+    unbalanced: # read rare_f1 and rare_ari
+      methods: [aae_sc, scdeepcluster, dca, pca_kmeans]
+    learning_rates:
+      methods: [aae_sc]
+      variants:
+        - { name: Adam 0.0001, set: { denoising.training.learning_rate: 0.0001 } }
+        - { name: Adam 0.001 and Adadelta 1, set: {} }
+        - { name: Adam 0.01, set: { denoising.training.learning_rate: 0.01 } }
+        - { name: Adam 0.1, set: { denoising.training.learning_rate: 0.1 } }
+        - { name: Adadelta 0.01, set: { clustering.training.learning_rate: 0.01 } }
+        - { name: Adadelta 0.1, set: { clustering.training.learning_rate: 0.1 } }
+        - { name: Adadelta 10, set: { clustering.training.learning_rate: 10.0 } }
+    search:
+      methods: [aae_sc]
+      search:
+        - { key: clustering.idec.weight, low: 0.1, high: 10.0 }
+        - { key: denoising.network.layers.0, low: 64, high: 512 }
+    latent_size:
+      methods: [scdrha]
+      variants:
+        - { name: latent 5, set: { gat.network.layers: [128, 5] } }
+        - { name: latent 10, set: { gat.network.layers: [128, 10] } }
+        - { name: latent 15, set: { gat.network.layers: [128, 15] } }
+        - { name: latent 20, set: { gat.network.layers: [128, 20] } }
+    reduction:
+      methods: [scdrha, pca_kmeans, tsne_kmeans]
+      variants:
+        - { name: "", set: {} }
+        - { name: 10 components, methods: [pca_kmeans], set: { pca.n_components: 10 } }
+    denoising:
+      methods: [pca_kmeans, denoised_kmeans]
+      picture: umap
+    pictures:
+      methods: [dca, scdeepcluster, aae_sc]
+      picture: tsne

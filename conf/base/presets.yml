@@ -74,4 +74,7 @@ pca_kmeans:
   preprocessing: *all_genes
   pca: { n_components: 50 }
 
-leiden: {}
+leiden:
+  preprocessing: { n_genes: 2000, min_counts: 1, max_cells: null }
+  pca: { n_components: 50 }
+  graph: { n_neighbours: 15, n_components: 50, resolution: 1.0 }

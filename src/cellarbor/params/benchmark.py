@@ -1,15 +1,18 @@
 """Parameters of evaluation and of the benchmark."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-Count = Annotated[int, Field(ge=1)]
-Share = Annotated[float, Field(gt=0, lt=1)]
+from cellarbor.params.types import Count, Positive, Share
 
-#: A list of names, or one text with spaces between them, which is easier to type after ``--params``.
+#: A list of names, or one text with spaces between them.
 Names = list[str] | str
+
+
+def listed(names: Names) -> list[str]:
+    return names.split() if isinstance(names, str) else names
 
 
 class Evaluation(TypedDict):
@@ -18,18 +21,19 @@ class Evaluation(TypedDict):
 
 
 class Variant(TypedDict):
-    """Named changes to a method's parameters, as dotted keys."""
+    """Named changes to a method's parameters, as dotted keys. Without ``methods``, to every method's."""
 
     name: str
     set: dict[str, Any]
+    methods: NotRequired[Names]
 
 
 class Dimension(TypedDict):
     """One searched parameter. Whole-number bounds search whole numbers."""
 
     key: str
-    low: Annotated[int | float, Field(gt=0)]
-    high: Annotated[int | float, Field(gt=0)]
+    low: Count | Positive
+    high: Count | Positive
 
 
 class Design(TypedDict, total=False):
@@ -40,7 +44,7 @@ class Design(TypedDict, total=False):
     k_offsets: list[int | None] | None
     use_batches: list[bool] | None
     cells: list[Count | None] | None
-    depths: list[Count | Share | None] | None
+    depths: list[Positive | None] | None
     search: list[Dimension] | None
     picture: Literal["none", "tsne", "umap"] | None
 
@@ -53,6 +57,9 @@ class Benchmark(Design):
     rare_share: Share
     trials: Count
     objective: Literal["silhouette", "davies_bouldin", "ari", "nmi", "acc"]
+    scvi_epochs: Count | None
+    server: str
+    cache: str | None
     experiments: dict[str, Design]
 
 

@@ -23,6 +23,29 @@ def read_labels(counts: AnnData, label_key: str) -> pd.Series:
     return counts.obs[label_key]
 
 
+def measure_clusters(
+    embedding: np.ndarray, clusters: pd.Series, labels: pd.Series | None, evaluation: Evaluation
+) -> dict[str, Any]:
+    """Label-free scores of the cells that have a cluster and, given ``labels``, scores of those with both."""
+    kept, limit = clusters.notna().to_numpy(), evaluation["silhouette_cells"]
+    metrics = {
+        "n_cells": len(clusters),
+        "n_removed": int((~kept).sum()),
+        "n_clusters": int(clusters.nunique()),
+        "silhouette": scores.silhouette(embedding, clusters, limit),
+        "davies_bouldin": scores.davies_bouldin(embedding, clusters),
+    }
+    if labels is None:
+        return metrics
+    scored = labels.where(kept & (scores.encode(labels) >= 0))
+    return metrics | {
+        "n_labelled": int(scored.count()),
+        "n_types": int(scored.nunique()),
+        **scores.agreement(scored, clusters),
+        "silhouette_labels": scores.silhouette(embedding, scored, limit),
+    }
+
+
 def score_clusters(
     counts: AnnData,
     clusters: pd.DataFrame,
@@ -30,26 +53,8 @@ def score_clusters(
     label_key: str | None,
     evaluation: Evaluation,
 ) -> dict[str, Any]:
-    """Label-free scores of the kept cells and, given ``label_key``, scores of those that have a label."""
-    found, limit = clusters["cluster"], evaluation["silhouette_cells"]
-    kept = found.notna().to_numpy()
-    metrics = {
-        "n_cells": len(found),
-        "n_removed": int((~kept).sum()),
-        "n_clusters": int(found.nunique()),
-        "silhouette": scores.silhouette(placement.latent, found, limit),
-        "davies_bouldin": scores.davies_bouldin(placement.latent, found),
-    }
-    if label_key is None:
-        return metrics
-    labels = np.where(kept, scores.encode(read_labels(counts, label_key)), -1)
-    labelled = pd.Series(labels).where(labels >= 0)
-    return metrics | {
-        "n_labelled": int(labelled.count()),
-        "n_types": int(labelled.nunique()),
-        **scores.agreement(labelled, found),
-        "silhouette_labels": scores.silhouette(placement.latent, labelled, limit),
-    }
+    labels = None if label_key is None else read_labels(counts, label_key)
+    return measure_clusters(placement.latent, clusters["cluster"], labels, evaluation)
 
 
 def draw_embedding(clusters: pd.DataFrame, placement: Placement, evaluation: Evaluation) -> "Figure":
@@ -58,7 +63,7 @@ def draw_embedding(clusters: pd.DataFrame, placement: Placement, evaluation: Eva
 
     rows = scores.sample_rows(clusters["cluster"].notna().to_numpy(), evaluation["picture_cells"])
     title = "Clusters on the embedding's first two components"
-    return scatter_grid({title: principal_plane(placement.latent[rows])}, clusters["cluster"].iloc[rows])
+    return scatter_grid({title: (principal_plane(placement.latent[rows]), clusters["cluster"].iloc[rows])})
 
 
 STEPS = (

@@ -1,0 +1,1 @@
+"""Methods × datasets × seeds: plan the runs, run those that are not saved yet, and compare them."""
