@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-Share = Annotated[float, Field(gt=0, lt=1)]
+from cellarbor.params.types import Count, Share
 
 
 class Umap(TypedDict):
@@ -15,13 +15,13 @@ class Umap(TypedDict):
 
 
 class Markers(TypedDict):
-    n_genes: Annotated[int, Field(ge=1)]
+    n_genes: Count
     n_split_genes: Annotated[int, Field(ge=0)]
 
 
 class Doublets(TypedDict):
     enabled: bool
-    expected_rate: Share
+    expected_rate: Annotated[float, Field(gt=0, lt=1)]
     threshold: Share
 
 

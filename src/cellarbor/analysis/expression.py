@@ -1,0 +1,62 @@
+"""Observed expression: log-normalised counts, their sums over groups of cells, and samples of cells."""
+
+from operator import getitem
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cellarbor.chunks import Matrix, map_chunks
+from cellarbor.pp import genes
+
+#: The total that every cell is scaled to.
+DEPTH = 10_000
+#: Cells of each group that a sample holds at least, so that rare types stay in it.
+SAMPLE_FLOOR = 100
+
+
+def log_normalise(block: sparse.csr_matrix) -> sparse.csr_matrix:
+    """``log1p`` of the counts per 10,000. The result shares its indices with ``block``."""
+    return genes.log_normalise(block, genes.size_factors(np.asarray(block.sum(1)).ravel(), DEPTH))
+
+
+def sort_by_group(block: sparse.csr_matrix, groups: np.ndarray) -> tuple[np.ndarray, sparse.csr_matrix]:
+    """The groups in a block (−1 is none), and a row for each that strings its cells' entries together.
+
+    ``toarray()`` adds up the repeated columns, several times faster than a product with an indicator matrix.
+    """
+    order = np.flatnonzero(groups >= 0)
+    order = order[np.argsort(groups[order], kind="stable")]
+    present, starts = np.unique(groups[order], return_index=True)
+    cells = block[order]
+    ends = cells.indptr[np.append(starts, len(order))]
+    return present, sparse.csr_matrix((cells.data, cells.indices, ends), shape=(len(present), block.shape[1]))
+
+
+def _sum_block(block: sparse.csr_matrix, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    present, rows = sort_by_group(block, groups)
+    rows.data = rows.data.astype(np.float64)
+    return present, rows.toarray()
+
+
+def sum_counts(counts: Matrix, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """Groups × genes: the summed counts of each group's cells."""
+    sums = np.zeros((n_groups, counts.shape[1]))
+    for present, part in map_chunks(_sum_block, counts, groups):
+        sums[present] += part
+    return sums
+
+
+def take(counts: Matrix, rows: np.ndarray) -> sparse.csr_matrix:
+    """The counts of some cells (``rows`` ascending), in memory."""
+    wanted = np.zeros(counts.shape[0], bool)
+    wanted[rows] = True
+    return sparse.vstack(list(map_chunks(getitem, counts, wanted)), format="csr")
+
+
+def representatives(groups: np.ndarray, limit: int) -> np.ndarray:
+    """The ascending positions of at most ``limit`` cells: some of every group (−1 is none), the rest at random."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(groups >= 0))
+    turn = pd.Series(rows).groupby(groups[rows]).cumcount().to_numpy()
+    floor = min(SAMPLE_FLOOR, max(1, limit // (2 * np.count_nonzero(turn == 0))))
+    return np.sort(rows[np.argsort(np.minimum(turn, floor), kind="stable")[:limit]])

@@ -1,0 +1,30 @@
+"""Where the analyses keep their results in an AnnData."""
+
+from cellarbor.keys import Keys
+
+#: From ``predict``, the cluster of a cell that is unlike anything in the reference.
+NOVEL = "novel"
+#: The figures of :func:`cellarbor.pp.qc.measure_cells` that a result keeps.
+QC_COLUMNS = ("total_counts", "n_genes", "pct_mito", "flags")
+DOUBLET_COLUMNS = ("doublet_score", "doublet")
+
+
+class ResultKeys(Keys):
+    def column(self, name: str) -> str:
+        """``obs``: a QC or doublet figure."""
+        return f"{self.key}_{name}"
+
+    @property
+    def label(self) -> str:
+        """``obs``: the name given by ``annotate``, or transferred by ``predict``; missing if there is none."""
+        return f"{self.key}_label"
+
+    @property
+    def novelty(self) -> str:
+        """``obs``, from ``predict``: above 1, the cell is unlike anything in the reference."""
+        return f"{self.key}_novelty"
+
+    @property
+    def umap(self) -> str:
+        """``obsm``: cells × 2, finite for every cell."""
+        return f"X_{self.key}_umap"

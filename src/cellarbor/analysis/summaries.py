@@ -1,0 +1,96 @@
+"""Figures for each cluster, which the report and the plots both draw."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cellarbor.analysis.expression import sort_by_group
+from cellarbor.analysis.keys import NOVEL
+from cellarbor.analysis.result import Result
+from cellarbor.analysis.samples import cells_by_sample
+
+#: The most groups that a chart tells apart.
+SHOWN_GROUPS = 60
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+QC_TITLES = {
+    "total_counts": "Counts per cell",
+    "n_genes": "Genes per cell",
+    "pct_mito": "Mitochondrial counts (%)",
+    "doublet_score": "Doublet score",
+}
+#: A name is in a cluster's title if this share of its cells has it.
+TITLE_SHARE = 0.2
+PALETTE = (
+    "#3b75af", "#ef8636", "#519e3e", "#c53a32", "#8d69b8", "#84584e", "#d57dbe", "#b5b831", "#33b5c7", "#1f3f77",
+    "#f2bd42", "#146b52", "#f28e8a", "#5b2a86", "#8fcf7e", "#a3195b", "#93b8e3", "#a8700f", "#c3aadb", "#566b2b",
+    "#e0489a", "#7dd6c0", "#c79f8f", "#6b6fe0",
+)  # fmt: skip
+GREY = "#c5c9cf"
+#: From low to high values.
+RAMP = ("#dde1e6", "#9fc2dc", "#5a7fc4", "#6b3a9c", "#47093f")
+
+
+def colours_of(groups: pd.Categorical) -> list[str]:
+    return [
+        GREY if name == NOVEL else PALETTE[at % len(PALETTE)] for at, name in enumerate(groups.categories)
+    ]
+
+
+def limited(groups: pd.Categorical) -> pd.Categorical:
+    """At most :data:`SHOWN_GROUPS` categories: the smallest of more are merged."""
+    if len(groups.categories) <= SHOWN_GROUPS:
+        return groups
+    sizes = np.bincount(groups.codes[groups.codes >= 0], minlength=len(groups.categories))
+    largest = np.sort(np.argsort(-sizes, kind="stable")[: SHOWN_GROUPS - 1])
+    code = np.full(len(sizes), len(largest))
+    code[largest] = np.arange(len(largest))
+    names = [*groups.categories[largest], f"({len(sizes) - len(largest):,} others)"]
+    return pd.Categorical.from_codes(np.where(groups.codes >= 0, code[groups.codes], -1), names)
+
+
+def cluster_names(result: Result) -> pd.Series:
+    """What each cluster's cells are called; "" if they have no name."""
+    index = result.clusters.categories
+    if result.names is None:
+        return pd.Series("", index)
+    shares = composition(result, result.names).div(result.clusters.value_counts(), axis=0)
+    common = (
+        row[row >= TITLE_SHARE].sort_values(ascending=False, kind="stable") for _, row in shares.iterrows()
+    )
+    return pd.Series([" + ".join(row.index) for row in common], index)
+
+
+def titled(result: Result) -> pd.Categorical:
+    """The clusters, with their names after their numbers."""
+    names = cluster_names(result)
+    return result.clusters.rename_categories([f"{number} {name}".strip() for number, name in names.items()])
+
+
+def composition(result: Result, groups: pd.Categorical) -> pd.DataFrame:
+    """Clusters × groups: the number of cells."""
+    kept = result.clusters.codes >= 0
+    return cells_by_sample(result.clusters[kept], groups[kept]).rename_axis("cluster")
+
+
+def qc_quantiles(result: Result, groups: pd.Categorical) -> dict[str, pd.DataFrame]:
+    """For each QC figure that the cells have, groups × :data:`QUANTILES` of the kept cells."""
+    kept = result.clusters.codes >= 0
+    cells = result.cells[kept]
+    names = [name for name in QC_TITLES if name in cells and cells[name].notna().any()]
+    table = cells[names].groupby(groups[kept], observed=False).quantile(np.array(QUANTILES))
+    return {name: table[name].unstack().reindex(groups.categories) for name in names}
+
+
+def top_genes(markers: pd.DataFrame, n_genes: int, limit: int) -> list[str]:
+    """Up to ``n_genes`` of each cluster's best markers, cluster by cluster, and fewer if they exceed ``limit``."""
+    each = max(1, min(n_genes, limit // max(1, markers["cluster"].nunique())))
+    return list(markers.groupby("cluster", sort=False).head(each)["gene"].unique()[:limit])
+
+
+def dots(values: sparse.csr_matrix, groups: pd.Categorical) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Groups × genes: the mean of the cells' ``values``, and the share of cells expressing."""
+    present, rows = sort_by_group(values, groups.codes)
+    sizes, index = groups.value_counts().to_numpy()[present, None], groups.categories[present]
+    mean = pd.DataFrame(rows.toarray() / sizes, index)
+    np.sign(rows.data, out=rows.data)
+    return mean, pd.DataFrame(rows.toarray() / sizes, index)

@@ -1,0 +1,180 @@
+"""Reporting: the UMAP, doublets, markers, the report, and the files of a result."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from cellarbor import results
+from cellarbor.analysis.doublets import score_doublets
+from cellarbor.analysis.keys import DOUBLET_COLUMNS, NOVEL, QC_COLUMNS, ResultKeys
+from cellarbor.analysis.layout import compute_umap
+from cellarbor.analysis.markers import MarkerTables, find_markers
+from cellarbor.analysis.names import name_cells, read_names
+from cellarbor.analysis.result import PREDICT, Result, sample_key_of
+from cellarbor.analysis.samples import cells_by_sample, pseudobulk
+from cellarbor.artefacts import Placement
+from cellarbor.model import Model
+from cellarbor.params.reporting import Doublets, Reporting
+from cellarbor.pp import design
+from cellarbor.stages.preprocessing import is_kept
+from cellarbor.stages.step import Step
+
+KEYS = ResultKeys()
+SCANPY_UMAP = "X_umap"
+
+
+def check_reporting(counts: AnnData, reporting: Reporting) -> pd.DataFrame:
+    """Refuse a misspelt sample column or a bad table of names before any training. Returns that table."""
+    sample_key_of(counts.obs, reporting["sample_key"], None)
+    return pd.DataFrame() if reporting["names"] is None else read_names(reporting["names"])
+
+
+def find_doublets(
+    counts: AnnData,
+    cells: pd.DataFrame,
+    doublets: Doublets,
+    sample_key: str | None,
+    batch_key: str | None,
+    seed: int,
+) -> pd.DataFrame:
+    """Each cell's score and flag; no columns unless they are asked for."""
+    if not doublets["enabled"]:
+        return pd.DataFrame()
+    samples = design.groups(counts.obs, sample_key_of(counts.obs, sample_key, batch_key))
+    return score_doublets(counts.X, samples, is_kept(cells), doublets, seed)
+
+
+def with_cell_figures(
+    counts: AnnData, cells: pd.DataFrame, umap: np.ndarray, doublets: pd.DataFrame
+) -> AnnData:
+    """A new object around the same counts, with the user's annotations but none of an earlier result's."""
+    stale = [KEYS.label, KEYS.novelty, *map(KEYS.column, DOUBLET_COLUMNS)]
+    adata = AnnData(counts.X, var=counts.var.copy(), uns=dict(counts.uns))
+    adata.obs = counts.obs.drop(columns=stale, errors="ignore")
+    adata.obsm, adata.varm = dict(counts.obsm), dict(counts.varm)
+    for name, column in (*cells[list(QC_COLUMNS)].items(), *doublets.items()):
+        adata.obs[KEYS.column(name)] = column.to_numpy()
+    # scanpy's plots read X_umap, which is ours unless the user brought one.
+    if SCANPY_UMAP not in adata.obsm or np.array_equal(adata.obsm[SCANPY_UMAP], adata.obsm.get(KEYS.umap)):
+        adata.obsm[SCANPY_UMAP] = umap
+    adata.obsm[KEYS.umap] = umap
+    return adata
+
+
+def named(adata: AnnData, names: pd.DataFrame) -> Result:
+    if not names.empty:
+        adata.obs[KEYS.label] = name_cells(Result(adata), names)
+    return Result(adata)
+
+
+def gather_result(
+    counts: AnnData,
+    cells: pd.DataFrame,
+    genes: pd.DataFrame,
+    placement: Placement,
+    clusters: pd.DataFrame,
+    model: Model,
+    umap: np.ndarray,
+    doublets: pd.DataFrame,
+    names: pd.DataFrame,
+    parameters: dict[str, Any],
+) -> Result:
+    adata = with_cell_figures(counts, cells, umap, doublets)
+    adata.var[KEYS.column("selected")] = genes["selected"].to_numpy()
+    results.annotate(adata, placement, clusters, model, parameters)
+    return named(adata, names)
+
+
+def score_markers(result: Result) -> MarkerTables:
+    return find_markers(result, result.params["reporting"]["markers"])
+
+
+def cluster_table(result: Result) -> pd.DataFrame:
+    """``clusters.csv``: a row for each input cell."""
+    cells, clusters = result.cells, result.clusters
+    novel = np.asarray(clusters == NOVEL)
+    table = pd.DataFrame({"cluster": clusters, "confidence": cells["confidence"]}, cells.index.rename("cell"))
+    table.loc[novel, "cluster"] = np.nan
+    if result.names is not None:
+        table["label"] = result.names
+    if result.method == PREDICT:
+        table["novel"], table["novelty"] = novel, cells["novelty"].to_numpy()
+    for name in ("removed", "flags", *DOUBLET_COLUMNS):
+        if name in cells:
+            table[name] = cells[name].to_numpy()
+    table[["umap_1", "umap_2"]] = np.where(clusters.codes[:, None] >= 0, result.umap, np.nan)
+    return table.round(4)
+
+
+def _sample_files(result: Result) -> dict[str, pd.DataFrame]:
+    if (key := result.sample_key) not in result.factors:
+        return {}
+    sums, sheet = pseudobulk(result, key, result.clusters)
+    return {
+        "samples/cells.csv": cells_by_sample(result.factors[key], result.clusters),
+        "samples/pseudobulk.csv": sums,
+        "samples/sheet.csv": sheet,
+    }
+
+
+def result_files(result: Result, markers: MarkerTables, metrics: dict[str, Any]) -> dict[str, Any]:
+    """File name → content, for the output folder."""
+    files = {
+        "clusters.csv": cluster_table(result),
+        "result.h5ad": result.adata,
+        "metrics.json": metrics,
+        "markers.csv": markers.clusters,
+        "model": result.model,
+        **_sample_files(result),
+    }
+    return files
+
+
+STEPS = (
+    Step(
+        "reporting", "Check the names and samples", check_reporting, ("counts", "params:reporting"), "names"
+    ),
+    Step(
+        "reporting",
+        "Lay out the UMAP",
+        compute_umap,
+        ("placement", "params:reporting.umap", "params:seed"),
+        "umap",
+    ),
+    Step(
+        "reporting",
+        "Score doublets",
+        find_doublets,
+        (
+            "counts",
+            "cells",
+            "params:reporting.doublets",
+            "params:reporting.sample_key",
+            "params:batch_key",
+            "params:seed",
+        ),
+        "doublets",
+    ),
+    Step(
+        "reporting",
+        "Annotate the cells",
+        gather_result,
+        (
+            "counts",
+            "cells",
+            "genes",
+            "placement",
+            "clusters",
+            "model",
+            "umap",
+            "doublets",
+            "names",
+            "parameters",
+        ),
+        "result",
+    ),
+    Step("reporting", "Find marker genes", score_markers, ("result",), "markers"),
+    Step("reporting", "Gather the files", result_files, ("result", "markers", "metrics"), "files"),
+)
