@@ -1,6 +1,6 @@
 """The count autoencoder of DCA and scDeepCluster: scaled log counts in, a distribution over raw counts out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from torch.nn.functional import linear, one_hot
 from cellarbor.models.batches import Cells, Minibatch
 from cellarbor.models.device import product_dtype
 from cellarbor.models.layers import ACTIVATIONS, Storable
+from cellarbor.models.products import Product
 from cellarbor.models.zinb import LOG_MEAN_RANGE, Likelihood, negative_log_likelihood
 
 
@@ -84,9 +85,10 @@ class CountAutoencoder(Storable):
     def scaled(self, batch: Minibatch, noise: Tensor | None = None) -> Tensor:
         return batch.scaled(self.gene_mean, self.gene_sd, noise)
 
-    def encode(self, scaled: Tensor, *, noisy: bool = False) -> Tensor:
-        first, dtype = self.encoder[0], product_dtype(scaled.device) if self.training else torch.float32
-        hidden = linear(scaled.to(dtype), first.weight.to(dtype)).float() + first.bias  # type: ignore[operator]
+    def encode(
+        self, scaled: Tensor, product: Callable[..., Tensor] = linear, *, noisy: bool = False
+    ) -> Tensor:
+        hidden = product(scaled, self.encoder[0].weight) + self.encoder[0].bias  # type: ignore[operator]
         for norm, layer in zip(self.encoder_norms, self.encoder[1:], strict=False):
             hidden = norm(hidden)
             if noisy and self.hidden_noise:
@@ -125,6 +127,7 @@ class CountObjective:
     def __init__(self, network: CountAutoencoder, cells: Cells) -> None:
         self.network, self.cells = network, cells
         self.pool = torch.empty(0)
+        self.noisy_in, self.clean_in, self.out = (Product(product_dtype(cells.device)) for _ in range(3))
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -140,7 +143,7 @@ class CountObjective:
     def losses(self, rows: np.ndarray, *, with_value: bool, clean: bool) -> tuple[Tensor, dict[str, Tensor]]:
         network, batch = self.network, self.cells[rows]
         noise = self._noise(len(rows)) if network.training and network.input_noise else None
-        z = network.encode(network.scaled(batch, noise), noisy=network.training)
+        z = network.encode(network.scaled(batch, noise), self.noisy_in, noisy=network.training)
         loss = negative_log_likelihood(
             network.last_hidden(z, batch.batches),
             network.heads.weight,
@@ -148,10 +151,12 @@ class CountObjective:
             network.gene_dispersion,
             batch,
             network.likelihood,
-            dtype=product_dtype(self.cells.device),
+            product=self.out,
             with_value=with_value,
         )
-        return network.encode(network.scaled(batch)) if clean else z, {network.likelihood.distribution: loss}
+        return network.encode(network.scaled(batch), self.clean_in) if clean else z, {
+            network.likelihood.distribution: loss
+        }
 
     def codes(self) -> Tensor:
         return self.network.codes(self.cells)

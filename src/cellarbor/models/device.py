@@ -11,6 +11,9 @@ from cellarbor.errors import CellarborError
 
 def pick_device(name: str) -> torch.device:
     """The device for ``auto``, ``cpu`` or ``cuda``."""
+    # Freeing one large block teaches glibc to keep blocks of that size instead of returning each temporary
+    # to the system and faulting it in again, which can take a third of a training step.
+    torch.empty(31 << 20, dtype=torch.uint8)
     if name != "cpu" and torch.cuda.is_available():
         return torch.device("cuda")
     if name == "cuda":

@@ -23,6 +23,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from cellarbor.models.batches import Minibatch
+from cellarbor.models.products import Product
 
 LOG_MEAN_RANGE = (math.log(1e-5), math.log(1e6))
 #: The pre-activations that give θ = 1e-4 and θ = 1e4.
@@ -63,20 +64,28 @@ def _inside(gradient: Tensor, raw: Tensor, limits: tuple[float, float]) -> Tenso
 
 
 def _block(
-    outputs: Tensor, gene_dispersion: Tensor, batch: Minibatch, likelihood: Likelihood, with_value: bool
+    outputs: Tensor,
+    bias: Tensor,
+    gene_dispersion: Tensor,
+    batch: Minibatch,
+    likelihood: Likelihood,
+    with_value: bool,
 ) -> tuple[Tensor, Tensor]:
-    """Overwrite ``outputs`` (cells × heads × genes) with the gradient of the summed loss.
+    """Overwrite ``outputs`` (cells × heads × genes, before ``bias``) with the gradient of the summed loss.
 
     Returns that loss and its gradient in ``gene_dispersion``.
     """
     dtype, at, x = gene_dispersion.dtype, batch.positions, batch.counts
     per_cell, inflated = likelihood.dispersion == "cell", likelihood.distribution == "zinb"
 
+    def head(index: int) -> Tensor:
+        return outputs[:, index].to(dtype, copy=True, memory_format=torch.contiguous_format).add_(bias[index])
+
     def nonzero(dense: Tensor) -> Tensor:
         return dense.view(-1).index_select(0, at)
 
-    raw_mean = outputs[:, 0].to(dtype).contiguous()
-    raw_theta = outputs[:, 1].to(dtype).contiguous() if per_cell else gene_dispersion
+    raw_mean = head(0)
+    raw_theta = head(1) if per_cell else gene_dispersion
     limits = DISPERSION_RANGE[likelihood.link]
     theta = raw_theta.clamp(*limits)
     theta = theta.exp_() if likelihood.link == "exp" else softplus(theta)
@@ -92,7 +101,7 @@ def _block(
         loss = u_x.reciprocal().log1p_().mul_(x).sub_(gammas).sum()
 
     if inflated:
-        minus_c = outputs[:, -1].to(dtype).neg().contiguous()
+        minus_c = head(-1).neg_()
         odds = torch.addcmul(minus_c, log_term, theta, value=-1)
         if with_value:
             kept = softplus(odds)
@@ -130,29 +139,33 @@ class _Loss(torch.autograd.Function):
         gene_dispersion: Tensor,
         batch: Minibatch,
         likelihood: Likelihood,
-        dtype: torch.dtype,
+        product: Product,
         with_value: bool,
     ) -> Tensor:
-        hidden, weight, n_genes = hidden.to(dtype), weight.to(dtype), len(gene_dispersion)
-        outputs = torch.addmm(bias.to(dtype), hidden, weight.T)
-        heads = outputs.view(len(hidden), likelihood.n_heads, n_genes)
+        outputs, n_genes = product.forward(hidden, weight), len(gene_dispersion)
+        heads, bias = outputs.view(len(hidden), -1, n_genes), bias.view(-1, n_genes)
         step = len(hidden) if hidden.is_cuda else max(1, BLOCK_ENTRIES * torch.get_num_threads() // n_genes)
         parts = [
-            _block(heads[at : at + step], gene_dispersion, batch.part(at, at + step), likelihood, with_value)
+            _block(
+                heads[at : at + step],
+                bias,
+                gene_dispersion,
+                batch.part(at, at + step),
+                likelihood,
+                with_value,
+            )
             for at in range(0, len(hidden), step)
         ]
         loss, d_dispersion = (torch.stack(each).sum(0) for each in zip(*parts, strict=True))
-        ctx.save_for_backward(hidden, weight, outputs, d_dispersion)
-        ctx.entries = len(hidden) * n_genes
+        ctx.product, ctx.gradients, ctx.entries = product, (outputs, d_dispersion), len(hidden) * n_genes
         return loss / ctx.entries
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        hidden, weight, gradient, d_dispersion = ctx.saved_tensors
+        gradient, d_dispersion = ctx.gradients
         scale, full = upstream / ctx.entries, d_dispersion.dtype
-        d_hidden = (gradient @ weight).to(full) * scale if ctx.needs_input_grad[0] else None
-        d_weight = (gradient.T @ (hidden * scale)).to(full)
-        d_bias = (gradient.new_ones(1, len(gradient)) @ gradient)[0].to(full) * scale
+        d_hidden = (gradient @ ctx.product.weight).to(full) * scale if ctx.needs_input_grad[0] else None
+        d_weight, d_bias = ctx.product.weight_gradient(gradient, scale), gradient.sum(0).to(full) * scale
         return d_hidden, d_weight, d_bias, d_dispersion * scale, None, None, None, None
 
 
@@ -164,11 +177,11 @@ def negative_log_likelihood(
     batch: Minibatch,
     likelihood: Likelihood,
     *,
-    dtype: torch.dtype,
+    product: Product,
     with_value: bool = True,
 ) -> Tensor:
-    """The mean loss of ``batch`` given the outputs ``hidden @ weight.T + bias``, multiplied in ``dtype``.
+    """The mean loss of ``batch`` given the outputs ``hidden @ weight.T + bias``, multiplied by ``product``.
 
     The value costs a third of the time and training needs only the gradient: without ``with_value`` it is 0.
     """
-    return _Loss.apply(hidden, weight, bias, gene_dispersion, batch, likelihood, dtype, with_value)
+    return _Loss.apply(hidden, weight, bias, gene_dispersion, batch, likelihood, product, with_value)
