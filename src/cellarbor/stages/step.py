@@ -15,3 +15,9 @@ class Step:
     inputs: tuple[str, ...]
     output: str
     tags: tuple[str, ...] = ()
+
+
+def step(stage: str, title: str, function: Callable[..., Any], inputs: str, output: str) -> Step:
+    """A step from ``inputs`` separated by spaces, where ``:name`` is a parameter. A device tags it ``gpu``."""
+    names = tuple(f"params{name}" if name.startswith(":") else name for name in inputs.split())
+    return Step(stage, title, function, names, output, ("gpu",) if "params:device" in names else ())
