@@ -1,5 +1,6 @@
 """Read counts from the files that labs have, and refuse values that are not counts."""
 
+from cellarbor.io.annotations import read_table
 from cellarbor.io.builtin import EXAMPLE_LABEL_KEY
 from cellarbor.io.contents import INPUT_KEY
 from cellarbor.io.memory import as_counts, find_counts
@@ -18,4 +19,5 @@ __all__ = [
     "input_files",
     "make_writable",
     "read",
+    "read_table",
 ]

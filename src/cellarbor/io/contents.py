@@ -1,7 +1,8 @@
 """What a reader found in a file, and the choice of the counts among it."""
 
+import logging
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from cellarbor.io.names import listing, unique_genes
 from cellarbor.io.values import NotCounts, check_values, refuse_scaled
 from cellarbor.keys import COUNTS_LAYER
 
+logger = logging.getLogger(__name__)
+
 #: ``uns``: what was read.
 INPUT_KEY = "cellarbor_input"
 #: Slots that win when they hold counts, best first. The second is Seurat's.
@@ -22,13 +25,13 @@ PREFERRED = (COUNTS_LAYER, "RNA", "X")
 FEATURE_TYPES, GENE_EXPRESSION = "feature_types", "Gene Expression"
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """A matrix that may hold the counts: dense or sparse, in memory or on disk."""
 
     matrix: Any
     var: pd.DataFrame
     genes_in_rows: bool = False
+    on_request: bool = False  #: never chosen unless it is named
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,27 @@ def take_counts(contents: Contents, layer: str | None, *, stream: bool = False) 
     return counts
 
 
+def announce(counts: AnnData) -> None:
+    """Complete the description with the size, and log it. Notes that may need the user's attention warn."""
+    record = counts.uns[INPUT_KEY] = counts.uns[INPUT_KEY] | {
+        "n_cells": counts.n_obs,
+        "n_genes": counts.n_vars,
+    }
+    logger.info(
+        "Read {n_cells:,} cells × {n_genes:,} genes from {source} ({format}, stored as {orientation}, "
+        "slot {slot}).".format_map({"source": "memory"} | record)
+    )
+    for note in record["notes"]:
+        logger.log(logging.INFO if "Set aside" in note else logging.WARNING, note)
+
+
 def _choose(contents: Contents, layer: str | None, stream: bool) -> tuple[str, Matrix, bool]:
     slots = contents.slots
     if layer is not None and layer not in slots:
         raise unknown_name("layer", layer, slots)
-    ranked = [name for name in PREFERRED if name in slots] + [name for name in slots if name not in PREFERRED]
+    ranked = [name for name in PREFERRED if name in slots] + [
+        name for name, slot in slots.items() if not (name in PREFERRED or slot.on_request)
+    ]
     valid, verdicts = [], []
     for name in ranked if layer is None else [layer]:
         try:
@@ -100,7 +119,7 @@ def _load(slot: Slot, cells: pd.Index, stream: bool) -> tuple[Matrix, bool]:
     if 0 in shape:
         raise NotCounts(f"empty ({shape[0]:,} cells × {shape[1]:,} genes)")
     if not hasattr(slot.matrix, "format"):  # Dense and scaled would be huge as a sparse matrix.
-        refuse_scaled(slot.matrix[:100])
+        refuse_scaled(slot.matrix[:100, :500])
     with np.errstate(over="ignore"):  # Beyond float32 is infinite, which is refused by name.
         matrix = to_csr(slot.matrix, transpose=slot.genes_in_rows, stream=stream)
     return matrix, check_values(matrix, cells, slot.var.index)

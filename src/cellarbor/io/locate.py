@@ -4,27 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cellarbor.errors import CellarborError, unknown_name
+from cellarbor.errors import CellarborError
 from cellarbor.io import tenx
 from cellarbor.io.names import listing
 
 #: From a Cell Ranger run down to outs/per_sample_outs/NAME/count/MATRIX/.
 SEARCH_DEPTH = 5
 TENX_H5 = re.compile(r".*_bc_matri(?:x|ces_h5)\.h5")
-DATA_FILE = re.compile(
-    r".*\.(?:h5ad|h5|hdf5|zarr|loom|rds|rda|rdata|csv|tsv|txt|tab|zip|tar|tgz)(?:\.gz|\.bz2)?", re.I
+DATA_SUFFIX = re.compile(
+    r"\.(?:h5ad|h5|hdf5|zarr|loom|mtx|rds|rda|rdata|csv|tsv|txt|tab|zip|tar|tgz)(?:\.gz|\.bz2|\.zip)?$", re.I
 )
 RAW = re.compile(r"(?<![a-z])(?:raw|unfiltered)(?![a-z])", re.I)
-FILTERED = re.compile(r"(?<![a-z])filtered(?![a-z])", re.I)
-
-
-def existing(path: str | Path) -> Path:
-    path = Path(path).expanduser()
-    if not path.exists():
-        if path.parent.is_dir():
-            raise unknown_name("file or folder", path, path.parent.iterdir())
-        raise CellarborError(f"There is no file or folder {str(path)!r}. Check the path.")
-    return path
 
 
 def is_zarr(path: Path) -> bool:
@@ -37,15 +27,17 @@ def locate(path: Path) -> tuple[Path, list[str]]:
         return path, []
     files = [file.relative_to(path) for file in _walk(path, SEARCH_DEPTH)]
     found = [file for file in files if tenx.MATRIX.fullmatch(file.name) or TENX_H5.fullmatch(file.name)]
-    found = found or [file for file in files if DATA_FILE.fullmatch(file.name)]
+    found = found or [
+        file for file in files if DATA_SUFFIX.search(file.name) and not file.name.upper().startswith("README")
+    ]
     if not found:
         raise CellarborError(
-            f"{path} holds no matrix.mtx or other count file. Give the folder or file that does."
+            f"It holds no matrix.mtx or other count file. Give the folder or file that does."
         )
     best = _best(found)
     if len(best) > 1:
         raise CellarborError(
-            f"{path} holds several files that could be the counts: {listing(best)}. "
+            f"It holds several files that could be the counts: {listing(best)}. "
             "Name the one you want, or name each to read them as samples."
         )
     others = [file for file in found if file != best[0]]

@@ -55,12 +55,17 @@ def from_arrays(data: Any, indices: Any, indptr: np.ndarray, shape: tuple[int, i
 
 
 def stack_rows(blocks: Iterable[np.ndarray], n_columns: int) -> sparse.csr_matrix:
-    """Join dense blocks of rows. The result grows in place, so the peak is its own size and one block."""
-    data, indices, lengths = np.empty(0, np.float32), np.empty(0, np.int32), [np.zeros(1, np.int64)]
+    """Join dense blocks of rows. The result grows in place, so the peak is its own size and one block.
+
+    Its values are float32, or uint16 if those of all blocks are.
+    """
+    data, indices, lengths = np.empty(0, np.uint16), np.empty(0, np.int32), [np.zeros(1, np.int64)]
     for block in blocks:
         rows, columns = np.divmod(np.flatnonzero(block != 0), n_columns)
         filled, needed = len(data), len(data) + len(rows)
         check_memory(len(rows) + filled // 2)  # What is stored has taken its half already.
+        if block.dtype != np.uint16:
+            data = data.astype(np.float32, copy=False)
         data.resize(needed, refcheck=False)
         indices.resize(needed, refcheck=False)
         data[filled:], indices[filled:] = block[rows, columns], columns
@@ -97,7 +102,15 @@ def to_csr(matrix: Any, *, transpose: bool = False, stream: bool = False) -> Mat
     return result
 
 
-def _from_dense(matrix: Any) -> sparse.csr_matrix:
-    step = rows_per_block(matrix.shape[1])
-    blocks = (np.asarray(matrix[start : start + step]) for start in range(0, matrix.shape[0], step))
-    return stack_rows(blocks, matrix.shape[1])
+def _from_dense(matrix: Any) -> sparse.spmatrix:
+    """Blocks follow the file's own chunks, along either axis, so that each is decompressed once."""
+    n_rows, n_columns = matrix.shape
+    # The chunks of Dask, or of HDF5 and zarr.
+    height, width = getattr(matrix, "chunksize", None) or getattr(matrix, "chunks", None) or (1, n_columns)
+    if height * n_columns > max(BLOCK_VALUES, width * n_rows):
+        step = max(width, rows_per_block(n_rows) // width * width)
+        blocks = (np.asarray(matrix[:, start : start + step]).T for start in range(0, n_columns, step))
+        return stack_rows(blocks, n_rows).astype(np.float32, copy=False).T
+    step = max(height, rows_per_block(n_columns) // height * height)
+    blocks = (np.asarray(matrix[start : start + step]) for start in range(0, n_rows, step))
+    return stack_rows(blocks, n_columns).astype(np.float32, copy=False)

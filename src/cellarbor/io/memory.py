@@ -5,7 +5,7 @@ from scipy import sparse
 
 from cellarbor.chunks import Matrix
 from cellarbor.io.annotated import from_anndata
-from cellarbor.io.contents import take_counts
+from cellarbor.io.contents import announce, take_counts
 from cellarbor.io.names import unique_genes
 from cellarbor.io.samples import align_genes
 
@@ -16,12 +16,15 @@ def as_counts(adata: AnnData, layer: str | None = None) -> AnnData:
     The genes are those of the slot with the counts, so from ``.raw`` there may be more than ``adata`` has.
     ``X`` may share memory with ``adata``, or stay on disk if that is backed: do not write to it.
     """
-    return take_counts(from_anndata(adata), layer, stream=True)
+    counts = take_counts(from_anndata(adata), layer, stream=True)
+    announce(counts)
+    return counts
 
 
 def find_counts(adata: AnnData, layer: str | None = None) -> Matrix:
     """The checked counts as CSR, in the shape of ``adata``. A gene that their slot lacks has zeros."""
-    counts, genes = as_counts(adata, layer), unique_genes(adata.var, []).index
+    counts = take_counts(from_anndata(adata), layer, stream=True)
+    genes = unique_genes(adata.var, []).index
     if counts.var_names.equals(genes):
         return counts.X
     matrix = counts.X if sparse.issparse(counts.X) else counts.X.to_memory()

@@ -15,6 +15,8 @@ DATE = re.compile(
 )
 #: ``var``: the name in the file, where names had to be made unique.
 SYMBOL_KEY = "gene_symbols"
+#: ``var``: the id, as scanpy's 10x readers name it.
+ID_KEY = "gene_ids"
 
 
 def listing(names: Collection[object], limit: int = 5) -> str:
@@ -35,6 +37,14 @@ def decoded(values: np.ndarray) -> np.ndarray:
     return np.array(
         [v.decode(errors="replace") if isinstance(v, bytes) else v for v in values.tolist()], object
     )
+
+
+def unique_cells(names: pd.Index, notes: list[str]) -> pd.Index:
+    if not names.has_duplicates:
+        return names
+    repeated = names[names.duplicated()].unique()
+    notes.append(f"Repeated cell names are all kept, with a suffix such as -1: {listing(repeated)}.")
+    return make_index_unique(names.astype(object))
 
 
 def unique_genes(var: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

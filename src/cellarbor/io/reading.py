@@ -1,22 +1,25 @@
 """The front door: any input to one AnnData of counts."""
 
-import logging
 import warnings
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
+from typing import get_args
 
-import h5py
+import pandas as pd
 from anndata import AnnData
 
-from cellarbor.io import tenx
+from cellarbor.errors import CellarborError, unknown_name
+from cellarbor.io.annotations import read_table
 from cellarbor.io.builtin import example_file, read_example
-from cellarbor.io.contents import INPUT_KEY, take_counts
-from cellarbor.io.hdf5 import read_hdf5
-from cellarbor.io.locate import existing, files_of, locate
+from cellarbor.io.contents import INPUT_KEY, announce, take_counts
+from cellarbor.io.files import existing, refusing
+from cellarbor.io.formats import read_one
+from cellarbor.io.locate import files_of, locate
+from cellarbor.io.metadata import join_metadata
+from cellarbor.io.samples import combine, read_sheet, sheet_of
 from cellarbor.io.tidy import make_writable
 from cellarbor.params.inputs import GenesIn, Ingestion
-
-logger = logging.getLogger(__name__)
 
 Paths = str | Path | Sequence[str | Path] | None
 
@@ -30,18 +33,47 @@ def read(
     metadata: str | Path | None = None,
     stream: bool = False,
 ) -> AnnData:
-    """Read raw counts, cells × genes."""
-    with warnings.catch_warnings(action="ignore"):
-        if path is None:
-            contents, source = read_example(), "the built-in example"
+    """Read raw counts, or refuse with the cause and the remedy. The input is never changed.
+
+    Parameters
+    ----------
+    path
+        A file or folder in any format of ``docs/inputs.md``, or several, which become samples.
+        Without it or ``samples``, the built-in example.
+    layer
+        The slot with the counts: ``"X"``, ``"raw"``, a layer or an assay. By default the values decide.
+    genes_in
+        ``"rows"`` or ``"columns"`` of a table. By default the names decide.
+    samples
+        A sample sheet with the columns ``path``, ``sample`` and any others, instead of ``path``.
+    metadata
+        A table of cell annotations, joined by cell name.
+    stream
+        Leave the counts of one large CSR ``.h5ad`` or ``.zarr`` on disk.
+
+    Returns
+    -------
+    Cells × genes with unique names: counts in ``X`` as float32 CSR, the input's ``obs``, ``var`` and ``obsm``,
+    and what was read in ``uns["cellarbor_input"]``. Several samples add ``obs["sample"]``.
+    """
+    if genes_in not in (None, *get_args(GenesIn)):
+        raise unknown_name("genes_in value", genes_in, get_args(GenesIn))
+    sheet = _sheet(path, samples)
+    table = None if metadata is None else read_table(metadata)  # Refused before the long read, if it is bad.
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # Of old layouts and repeated names, which the notes report.
+        if sheet is None:
+            counts = take_counts(read_example(), layer)
+            counts.uns[INPUT_KEY]["source"] = "the built-in example"
+        elif len(sheet) == 1 and samples is None:
+            counts = read_one(sheet["path"][0], layer, genes_in, stream)
         else:
-            file, _ = locate(existing(_listed(path)[0]))
-            source = str(file)
-            is_mtx = tenx.MATRIX.fullmatch(file.name)
-            contents = tenx.read_mtx(file, genes_in) if is_mtx else read_hdf5(h5py.File(file), genes_in)
-        counts = take_counts(contents, layer, stream=stream)
+            counts = combine([read_one(each, layer, genes_in, stream=False) for each in sheet["path"]], sheet)
+    if metadata is not None:
+        join_metadata(counts.obs, table, Path(metadata), counts.uns[INPUT_KEY]["notes"])
     make_writable(counts)
-    counts.uns[INPUT_KEY] |= {"source": source, "n_cells": counts.n_obs, "n_genes": counts.n_vars}
+    announce(counts)
     return counts
 
 
@@ -51,11 +83,26 @@ def example() -> AnnData:
 
 
 def input_files(input: Paths, ingestion: Ingestion) -> list[Path]:
-    """Every file that a read depends on."""
-    if input is None:
-        return [example_file()]
-    return [file for path in _listed(input) for file in files_of(locate(existing(path))[0])]
+    """Every file that a read depends on, and no other, in a fixed order."""
+    sheet = _sheet(input, ingestion["samples"])
+    files = [example_file()] if sheet is None else []
+    for path in () if sheet is None else sheet["path"]:
+        with refusing(path):
+            files += files_of(locate(path)[0])
+    return files + [
+        existing(table) for table in (ingestion["samples"], ingestion["metadata"]) if table is not None
+    ]
 
 
-def _listed(path: Paths) -> list[str | Path]:
-    return [] if path is None else [path] if isinstance(path, str | Path) else list(path)
+def _sheet(path: Paths, samples: str | Path | None) -> pd.DataFrame | None:
+    """A row for each input; None for the example."""
+    paths = [path] if isinstance(path, str | PathLike) else list(path or ())
+    if samples is not None:
+        if paths:
+            raise CellarborError(
+                "Both input files and a sample sheet were given. List every input in the sheet."
+            )
+        return read_sheet(existing(samples))
+    if path is not None and not (paths and all(paths)):
+        raise CellarborError("The input is an empty path or list. Name the files with the counts.")
+    return sheet_of([existing(each) for each in paths]) if paths else None

@@ -13,13 +13,12 @@ from cellarbor.errors import CellarborError
 from cellarbor.io.contents import FEATURE_TYPES, Contents, Slot
 from cellarbor.io.limits import check_memory, check_shape
 from cellarbor.io.matrices import from_arrays
-from cellarbor.io.names import decoded
+from cellarbor.io.names import ID_KEY, decoded
 from cellarbor.params.inputs import GenesIn
 
 MATRIX = re.compile(
     r"(?P<prefix>.*?)(?:matrix|counts?)?(?P<suffix>(?<=matrix).*?)?\.mtx(?:\.gz|\.bz2)?", re.I
 )
-ID_KEY = "gene_ids"
 
 
 def companions(matrix: Path) -> tuple[Path, Path]:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from cellarbor.params.types import NonNegative, Positive
+
 GenesIn = Literal["rows", "columns"]
 
 
@@ -16,10 +18,10 @@ class Ingestion(TypedDict):
 
 class Qc(TypedDict):
     remove_empty_droplets: bool
-    min_counts: Annotated[float, Field(ge=0)] | None
+    min_counts: NonNegative | None
     min_genes: Annotated[int, Field(ge=0)] | None
     max_pct_mito: Annotated[float, Field(ge=0, le=100)] | None
-    flag_mads: Annotated[float, Field(gt=0)]
+    flag_mads: Positive
     mito_genes: list[str] | None
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from cellarbor.chunks import map_chunks
+from cellarbor.chunks import Matrix, map_chunks
 from cellarbor.errors import CellarborError, unknown_name
 from cellarbor.io import SAMPLE_KEY
 from cellarbor.io.names import listing
@@ -55,7 +55,7 @@ def measure_cells(counts: AnnData, batch_key: str | None, qc: Qc) -> pd.DataFram
     cells = pd.DataFrame(
         {"total_counts": total, "n_genes": n_genes.astype(np.int64), "pct_mito": pct_mito}, counts.obs_names
     )
-    removed, flags = _removed(cells, samples, qc), np.full(len(cells), "", dtype=object)
+    removed, flags = _removed(counts.X, cells, samples, qc), np.full(len(cells), "", dtype=object)
     for rows in samples:
         if len(kept := rows[removed[rows] == ""]):
             flags[kept] = _flags(cells.iloc[kept], qc["flag_mads"])
@@ -93,7 +93,7 @@ def _sample_rows(obs: pd.DataFrame, batch_key: str | None) -> list[np.ndarray]:
     return list(pd.Series(codes).groupby(codes).indices.values())
 
 
-def _removed(cells: pd.DataFrame, samples: list[np.ndarray], qc: Qc) -> np.ndarray:
+def _removed(matrix: Matrix, cells: pd.DataFrame, samples: list[np.ndarray], qc: Qc) -> np.ndarray:
     total = cells["total_counts"].to_numpy()
     removed = np.full(len(cells), "", dtype=object)
     if (limit := qc["max_pct_mito"]) is not None:
@@ -104,7 +104,7 @@ def _removed(cells: pd.DataFrame, samples: list[np.ndarray], qc: Qc) -> np.ndarr
         removed[total < limit] = f"fewer than {limit:g} counts"
     removed[total == 0] = "no counts"
     for rows in samples if qc["remove_empty_droplets"] else ():
-        if limit := empty_droplet_limit(total[rows]):
+        if limit := empty_droplet_limit(matrix, rows, total[rows]):
             logger.info(
                 "%s barcodes are a raw droplet matrix: cells have %.0f counts or more.",
                 f"{len(rows):,}",

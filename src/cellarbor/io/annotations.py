@@ -1,0 +1,69 @@
+"""Small tables of annotations: sample sheets, cell metadata and the like."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from anndata.utils import make_index_unique
+from pandas.api.extensions import ExtensionArray
+
+from cellarbor.errors import CellarborError
+from cellarbor.io.files import existing, refusing
+from cellarbor.io.text import MISSING, find_layout, is_remark, lines_of, records
+
+#: Without leading zeros, and short enough for a float to hold.
+WHOLE = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})")
+DECIMAL = re.compile(
+    rf"{WHOLE.pattern}(?:[eE][-+]\d+)?|[-+]?(?:0|[1-9]\d*)?\.\d+(?:[eE][-+]?\d+)?|[-+]?[iI]nf"
+)
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """A delimited table with a header, every value as its trimmed text. An unnamed first column is ``""``."""
+    path = existing(path)
+    with refusing(path):
+        layout = find_layout(path)
+        names, rows = layout.names, []
+        for number, row in records(islice(lines_of(path), layout.body_start, None), layout.delimiter):
+            if is_remark(row, len(names)) or row == layout.header:
+                continue
+            if any(row[len(names) :]):
+                raise CellarborError(
+                    f"Line {layout.body_start + number:,} has {len(row)} fields, and the header has {len(names)}. "
+                    "Put quotes around a value that contains the delimiter."
+                )
+            rows.append(row[: len(names)] + [""] * (len(names) - len(row)))
+    table = pd.DataFrame(rows, columns=make_index_unique(pd.Index(names)), dtype=object)
+    return table.loc[:, [bool(name) or any(table.iloc[:, at]) for at, name in enumerate(names)]]
+
+
+def typed(texts: Sequence[str]) -> ExtensionArray:
+    """Numbers where that loses nothing, so not for 007, nor for 1.1 beside 1.10; otherwise categories."""
+    column = pd.Series(texts, dtype=object)
+    column = column.mask(column.isin(MISSING))
+    distinct = column.dropna().unique()
+    # A comma is a decimal mark unless it could always be a thousands separator.
+    decimal_comma = any(re.search(r"^-?0,|,(?!\d{3}$)", text) for text in distinct)
+    spelt = {text: text.replace(",", ".") if decimal_comma else text for text in distinct}
+    if spelt and all(map(DECIMAL.fullmatch, spelt.values())):
+        numbers = {text: float(plain) for text, plain in spelt.items()}
+        if len(set(numbers.values())) == len(numbers):
+            values = column.map(numbers).astype(float)
+            if all(map(WHOLE.fullmatch, distinct)):
+                values = values.astype("Int64" if values.hasnans else "int64")
+            return values.array
+    return column.astype("category").array
+
+
+def add_column(obs: pd.DataFrame, name: str, values: pd.Series, notes: list[str]) -> None:
+    """Set a column by position. One of that name that says something else is kept as ``NAME_original``."""
+    if name in obs:
+        given = values.notna().to_numpy()
+        if (obs[name].astype(str).to_numpy()[given] == values.astype(str).to_numpy()[given]).all():
+            return
+        kept = make_index_unique(pd.Index([*obs.columns, f"{name}_original"]))[-1]
+        obs[kept] = obs[name]
+        notes.append(f"The input's own column {name!r} is now {kept!r}.")
+    obs[name] = values.array
