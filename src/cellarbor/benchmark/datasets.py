@@ -43,7 +43,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Cohort:
-    """What all methods start from. ``counts`` has no cell metadata but the batches, so no method sees labels."""
+    """What all methods start from. The only cell metadata in ``counts`` are the batches."""
 
     counts: AnnData
     cells: pd.DataFrame
@@ -87,7 +87,7 @@ def _survey(name: str, path: str | None, parameters: dict[str, Any]) -> Dataset:
 
 
 def find(parameters: dict[str, Any]) -> list[Dataset]:
-    """The datasets that ``input`` and ``benchmark.datasets`` name. One that cannot be read has an ``error``."""
+    """The datasets that ``input`` and ``benchmark.datasets`` name. An unusable one has an ``error``."""
     found = [_survey(name, path, parameters) for name, path in _paths(parameters).items()]
     if all(dataset.error for dataset in found):
         raise CellarborError(f"The dataset {found[0].name} cannot be used. {found[0].error}")
@@ -97,7 +97,7 @@ def find(parameters: dict[str, Any]) -> list[Dataset]:
 
 
 def downsample(counts: sparse.csr_matrix, depth: float) -> sparse.csr_matrix:
-    """Draw ``depth`` of each cell's counts without replacement or, below 1, keep each count with that chance."""
+    """Draw ``depth`` of each cell's counts without replacement. A depth below 1 is each count's chance."""
     if (counts.data % 1).any():
         raise CellarborError("Fractional counts cannot be downsampled. Leave benchmark.depths out.")
     rng, values = np.random.default_rng(0), counts.data.astype(np.int64)

@@ -39,7 +39,7 @@ def result_path(folder: Path, key: str) -> Path:
 
 
 def read_result(folder: Path, key: str, part: str) -> np.ndarray:
-    """A saved run's ``clusters`` for all cells, or the ``embedding`` or ``labels`` of a sample of scored ones."""
+    """A saved run's ``clusters``, or the ``embedding`` or ``labels`` of a sample of its scored cells."""
     with np.load(result_path(folder, key)) as saved:
         return saved[part]
 

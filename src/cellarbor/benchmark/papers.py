@@ -24,7 +24,7 @@ FILES = {
 
 
 def fetch(name: str, server: str, cache: str | None) -> Path:
-    """The file of a paper's dataset, downloaded into ``cache`` (or the user's cache folder) the first time."""
+    """The file of a paper's dataset, downloaded once into ``cache`` or the user's cache folder."""
     if name not in FILES:
         raise unknown_name("published dataset", name, FILES)
     path, digest = FILES[name]

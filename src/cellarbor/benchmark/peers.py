@@ -15,8 +15,7 @@ from cellarbor.models.device import pick_device
 from cellarbor.models.kmeans import kmeans
 from cellarbor.params import presets
 from cellarbor.params.training import Clustering
-from cellarbor.stages.baselines import step
-from cellarbor.stages.step import Step
+from cellarbor.stages.step import Step, step
 
 #: Every input cell's place in the embedding, and its cluster (−1 for none).
 Outcome = tuple[np.ndarray, np.ndarray]
@@ -82,7 +81,8 @@ RIVALS = {
     **{name: Rival(name, (*steps, _SCORED)) for name, steps in CLUSTERING.items()},
     "scvi": Rival("leiden", (
         *_until("leiden", "training_set"),
-        step("denoising", "Train scVI", _scvi, "training_set :benchmark.scvi_epochs :seed :device", "embedding"),
+        step("denoising", "Train scVI", _scvi,
+             "training_set :benchmark.scvi_epochs :seed :device", "embedding"),
         *(each for each in CLUSTERING["leiden"] if each.output in ("connectivities", "partition")),
         _PEER_SCORED,
     )),

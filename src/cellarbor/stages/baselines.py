@@ -19,10 +19,12 @@ from cellarbor.model import Model
 from cellarbor.models.kmeans import centroids
 from cellarbor.params.training import Graph, Pca, Preprocessing
 from cellarbor.stages import clustering, preprocessing
-from cellarbor.stages.step import Step
+from cellarbor.stages.step import step
 
 logger = logging.getLogger(__name__)
 
+#: A variable gene is seen in at least this many cells, as in scanpy's tutorial.
+MIN_CELLS = 3
 SEARCH_STEPS = 30
 
 
@@ -33,10 +35,11 @@ def select_genes(
     import scanpy as sc
 
     genes = preprocessing.select_genes(counts, cells, batch_key, {**settings, "n_genes": None})
-    eligible = np.flatnonzero(genes["selected"])
-    if settings["n_genes"] is None or settings["n_genes"] >= len(eligible):
+    if settings["n_genes"] is None or settings["n_genes"] >= genes["selected"].sum():
         return genes
-    data = AnnData(read_rows(counts.X, slice(None))[preprocessing.is_kept(cells)][:, eligible])
+    matrix = read_rows(counts.X, slice(None))[preprocessing.is_kept(cells)]
+    eligible = np.flatnonzero(genes["selected"] & ((matrix > 0).getnnz(0) >= MIN_CELLS))
+    data = AnnData(matrix[:, eligible])
     sc.pp.normalize_total(data)
     sc.pp.log1p(data)
     sc.pp.highly_variable_genes(data, n_top_genes=settings["n_genes"])
@@ -138,21 +141,19 @@ def place_cells(
     return clustering.place_cells(counts, cells, data, replace(model, latent=corrected), batch_key, device)
 
 
-def step(stage: str, title: str, function: Callable[..., object], inputs: str, output: str) -> Step:
-    return Step(stage, title, function, tuple(inputs.replace(" :", " params:").split()), output)
-
-
 # fmt: off
 #: The first step takes the place of the usual choice of genes.
 LEIDEN_STEPS = (
     step("preprocessing", "Select scanpy's variable genes", select_genes,
           "counts cells :batch_key :preprocessing", "genes"),
     step("pca", "PCA of log counts", find_components, "training_set :pca :seed", "components"),
-    step("pca", "Correct batches with Harmony", correct_batches, "training_set components :seed", "embedding"),
+    step("pca", "Correct batches with Harmony", correct_batches,
+          "training_set components :seed", "embedding"),
     step("graph", "Link scanpy's neighbours", connect, "embedding :graph :seed", "connectivities"),
     step("clustering", "Run Leiden", partition_leiden,
           "embedding connectivities :graph :n_clusters :seed", "partition"),
-    step("clustering", "Assemble the model", clustering.pca_model, "training_set partition components", "model"),
+    step("clustering", "Assemble the model", clustering.pca_model,
+          "training_set partition components", "model"),
     step("clustering", "Place every cell", place_cells,
           "counts cells training_set model embedding :batch_key :device", "placement"),
 )

@@ -1,0 +1,103 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from anndata import AnnData
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import entropy
+from sklearn import metrics
+
+from cellarbor import CellarborError, scores
+from cellarbor.artefacts import Placement
+from cellarbor.stages import evaluation
+
+SETTINGS = {"silhouette_cells": 500, "picture_cells": 500}
+PAIRS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30).map(np.array)
+
+
+def evaluate(labels, clusters, latent=None, label_key="type"):
+    n_cells = len(clusters)
+    counts = AnnData(obs=pd.DataFrame({"type": labels}, np.arange(n_cells).astype(str)))
+    latent = np.random.default_rng(0).normal(size=(n_cells, 3)) if latent is None else latent
+    table, placement = pd.DataFrame({"cluster": pd.Categorical(clusters)}), Placement(latent, None, None)
+    measured = evaluation.score_clusters(counts, table, placement, label_key, SETTINGS)
+    return measured, lambda: evaluation.draw_embedding(table, placement, SETTINGS)
+
+
+@given(PAIRS)
+def test_acc_is_the_best_one_to_one_matching(pairs):
+    truth, found = pairs.T
+    best = max((np.array(order)[found] == truth).mean() for order in permutations(range(4)))
+    assert scores.agreement(truth, found)["acc"] == pytest.approx(best)
+
+
+@given(PAIRS)
+def test_macro_f1_is_the_best_matching_of_scikit_learns(pairs):
+    truth, found = pairs.T
+    best = max(
+        metrics.f1_score(truth, np.array(order)[found], labels=np.unique(truth), average="macro")
+        for order in permutations(range(4))
+    )
+    assert scores.agreement(truth, found)["macro_f1"] == pytest.approx(best)
+
+
+def test_the_two_normalisations_of_nmi():
+    truth, found = np.repeat([0, 1], 4), np.repeat([0, 1, 2, 3], 2)
+    shared, larger = entropy([1, 1]), entropy([1, 1, 1, 1])
+    measured = scores.agreement(truth, found)
+    assert measured["nmi_max"] == pytest.approx(shared / larger)
+    assert measured["nmi"] == pytest.approx(2 * shared / (shared + larger))
+
+
+def test_rare_types_are_scored_on_their_own():
+    truth = np.repeat(["big", "found", "swallowed"], [96, 2, 2])
+    found = np.repeat([0, 1, 0], [96, 2, 2])
+    assert scores.rare_agreement(truth, found, 0.05) == {"rare_f1": 0.5, "rare_ari": 1.0}
+    assert scores.rare_agreement(truth, found, 0.01) == {"rare_f1": None, "rare_ari": None}
+
+
+def test_unlabelled_and_removed_cells_are_left_out_of_the_scores_only():
+    labels = ["a", "a", "b", "b", None, "", "b", "gone"]
+    clusters = ["0", "0", "1", "1", "2", "2", None, None]
+    latent = np.array([[0.0], [1], [5], [6], [20], [21], [0], [900]])
+    measured, _ = evaluate(labels, clusters, latent)
+    assert measured == pytest.approx(
+        {
+            **{"n_cells": 8, "n_removed": 2, "n_clusters": 3, "n_labelled": 4, "n_types": 2},
+            **dict.fromkeys(["acc", "nmi", "nmi_max", "ari", "macro_f1"], 1),
+            "silhouette": metrics.silhouette_score(latent[:6], clusters[:6]),
+            "davies_bouldin": metrics.davies_bouldin_score(latent[:6], clusters[:6]),
+            "silhouette_labels": metrics.silhouette_score(latent[:4], labels[:4]),
+        }
+    )
+
+
+@pytest.mark.parametrize("clusters", [["0"] * 4, list("0123")])
+def test_undefined_scores_are_none_and_the_picture_is_drawn(clusters):
+    measured, draw = evaluate([None] * 4, clusters, np.zeros((4, 1)))
+    assert {measured[score] for score in ("silhouette", "davies_bouldin", "ari", "silhouette_labels")} == {
+        None
+    }
+    assert {text.get_text() for text in draw().axes[0].texts} == set(clusters)
+
+
+def test_without_labels_there_are_only_label_free_scores():
+    measured, _ = evaluate(list("aabb"), list("0011"), label_key=None)
+    assert set(measured) == {"n_cells", "n_removed", "n_clusters", "silhouette", "davies_bouldin"}
+
+
+def test_a_misspelt_label_column_is_refused():
+    with pytest.raises(CellarborError, match="'type'"):
+        evaluate(list("aabb"), list("0011"), label_key="tpye")
+
+
+def test_many_cells_are_sampled_for_the_silhouette_and_the_picture():
+    groups = np.arange(200_000) % 2
+    latent = np.random.default_rng(0).normal(size=(len(groups), 2)) + 10 * groups[:, None]
+    measured, draw = evaluate(groups, groups, latent)
+    assert measured["silhouette"] == pytest.approx(
+        metrics.silhouette_score(latent[:2000], groups[:2000]), abs=0.01
+    )
+    assert len(draw().axes[0].collections[0].get_offsets()) == 500
