@@ -8,6 +8,7 @@ handlers:
 loggers:
   cellarbor: {level: INFO}
   kedro: {level: WARNING}
+  kedro.io: {level: ERROR}
   kedro.pipeline.node: {level: CRITICAL}
   kedro.runner: {level: ERROR}
 root:

@@ -45,7 +45,7 @@ class Context(KedroContext):
 
     @property
     def catalog(self) -> CatalogProtocol:
-        """For Viz and notebooks: each dataset as the last finished run had it, which may not be its newest."""
+        """For Viz and notebooks: each dataset as the last finished run had it, not merely its newest."""
         catalog = super().catalog
         for name, version in Ledger(self.project_path).latest().items():
             pin(catalog[name], version)

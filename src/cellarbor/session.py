@@ -17,6 +17,7 @@ from cellarbor.hooks.publishing import Publishing
 from cellarbor.hooks.reuse import Ledger, Reuse
 from cellarbor.hooks.tracking import Recorder, Tracking
 from cellarbor.pipelines import STAGES
+from cellarbor.startup import quick_imports
 from cellarbor.store.files import new_version
 from cellarbor.store.folder import PRIVATE, OutputFolder
 
@@ -63,10 +64,11 @@ class Session(KedroSession):
             Recorder(parameters["tracking"], _run_name(names, parameters)) as recorder,
         ):
             # MLflow is now loading in its own process, beside the slow imports below.
-            from cellarbor import chunks
+            with quick_imports():
+                from cellarbor import chunks
 
-            pipelines.set_requested(names)
-            whole = _whole_pipeline(context.pipeline_name, names, node_namespaces=namespaces, **filters)
+                pipelines.set_requested(names)
+                whole = _whole_pipeline(context.pipeline_name, names, node_namespaces=namespaces, **filters)
             reuse = Reuse(whole, parameters, Ledger(self._project_path), load_versions or {})
             progress = Progress(reuse)
             # Hooks are called from the last to the first.

@@ -2,12 +2,14 @@
 
 import logging
 import os
+from pathlib import Path
 from typing import Any
 
 import click
 
 from cellarbor import __version__, params, store
 from cellarbor.console import LOGGING, biology, options, refusals, start_logging
+from cellarbor.store.folder import PRIVATE
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +55,8 @@ def main(context: click.Context) -> None:
 def run(method: str, **given: Any) -> None:
     """Cluster the raw counts in INPUT, and write clusters, markers, a report and the model.
 
-    INPUT is an .h5ad, .h5, .loom, .zarr, .rds or text file, or a 10x folder. Several are samples of one dataset.
-    With none, a built-in example of 700 blood cells is used.
+    INPUT is an .h5ad, .h5, .loom, .zarr, .rds or text file, or a 10x folder. Several are samples of
+    one dataset. With none, a built-in example of 700 blood cells is used.
     """
     overrides = options.overrides(given)
     params.resolve(method, overrides)
@@ -74,6 +76,8 @@ def prune(run_dir: str, keep: int) -> None:
 
     The current result stays, and so does any file that you added or edited.
     """
+    if not Path(run_dir, PRIVATE).is_dir():
+        store.read_record(run_dir)
     with store.OutputFolder(run_dir) as folder:
         removed = folder.prune(keep)
     logger.info("Removed the saved steps and %d earlier results.", len(removed))

@@ -3,16 +3,9 @@
 An event is a line of JSON: the name of a method of :class:`Run`, and its arguments.
 """
 
-import os
-
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-# MLflow's defaults would wait several minutes for a server that is down.
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "5")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
-
 import json
 import logging
+import os
 import re
 import shlex
 import sys
@@ -24,13 +17,22 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
 from sqlalchemy import make_url
 
 from cellarbor.console import start_logging
+from cellarbor.startup import quick_imports
 from cellarbor.store.files import atomic
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# MLflow's defaults would wait several minutes for a server that is down.
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "5")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+
+with quick_imports():
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric, Param, RunTag
+    from mlflow.exceptions import MlflowException
 
 logger = logging.getLogger("cellarbor.hooks.recorder")
 
@@ -157,13 +159,16 @@ def _events() -> Iterator[tuple[str, Values]]:
         yield "end", {"status": "KILLED"}
 
 
+def _places(default_store: Path) -> list[str | Path]:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if uri.startswith("sqlite:///"):
+        return [Path(make_url(uri).database or "").absolute()]
+    return [uri, default_store] if uri else [default_store]
+
+
 def record(default_store: Path) -> None:
     """Send the events to the user's server; if that fails at any point, all go to the embedded store."""
-    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
-    first = Path(make_url(uri).database or "").absolute() if uri.startswith("sqlite:///") else uri
-    places: list[str | Path] = (
-        [first] if isinstance(first, Path) else [first, default_store] if first else [default_store]
-    )
+    places = _places(default_store)
     for place, events in zip(places, tee(_events(), len(places)), strict=True):
         try:
             run = Run(place)
@@ -188,5 +193,5 @@ def _root_cause(error: BaseException) -> BaseException:
 if __name__ == "__main__":
     start_logging()
     record(Path(sys.argv[1]))
-    # The run is waiting, and unloading MLflow takes a third of a second.
+    # The run is waiting, and has no use for an orderly unloading of MLflow.
     os._exit(0)

@@ -31,6 +31,12 @@ logger = logging.getLogger(__name__)
 _PATIENCE_SECONDS = 120
 
 
+def default_store() -> Path:
+    """In a checkout, where a plain ``mlflow ui`` looks; otherwise in the user's data folder."""
+    in_checkout = (CONF.parent / "pyproject.toml").exists()
+    return (CONF.parent if in_checkout else user_data_path("cellarbor")) / "mlflow.db"
+
+
 def log_child(name: str, *, failed: bool = False, **values: Any) -> None:
     """Record a finished child of the current run, if there is one.
 
@@ -54,9 +60,7 @@ class Recorder:
 
     def __enter__(self) -> Self:
         if self._settings["enabled"]:
-            in_checkout = (CONF.parent / "pyproject.toml").exists()
-            store = (CONF.parent if in_checkout else user_data_path("cellarbor")) / "mlflow.db"
-            command = [sys.executable, "-P", "-m", "cellarbor.hooks.recorder", str(store)]
+            command = [sys.executable, "-P", "-m", "cellarbor.hooks.recorder", str(default_store())]
             # In its own session it outlives a Ctrl-C or a kill, and marks the run as killed.
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
         Recorder.current = self

@@ -53,7 +53,7 @@ class OutputFolder:
                 f"Cannot write to {self.path}: {error.strerror}. Name another output folder."
             ) from None
         try:
-            for abandoned in self._private.glob(".partial-*"):
+            for abandoned in [*self._private.glob(".partial-*"), *self.path.glob(f"{VERSIONS}/.partial-*")]:
                 shutil.rmtree(abandoned)
             self._swap()
         except BaseException:

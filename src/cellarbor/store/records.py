@@ -4,6 +4,7 @@ Loading builds nothing but arrays, JSON values and cellarbor's own dataclasses, 
 """
 
 import dataclasses
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,10 +43,11 @@ def save_record(value: Any, path: AnyPath) -> None:
         raise CellarborError(f"{path} already exists, and is never overwritten. Name a new folder.")
     arrays: dict[str, np.ndarray] = {}
     encoded = _encode(value, "value", arrays)
+    content = safetensors.numpy.save(arrays)
     with atomic(path) as folder:
         folder.mkdir()
-        (folder / ARRAYS).write_bytes(safetensors.numpy.save(arrays))
-        write_document(folder / DOCUMENT, {"value": encoded})
+        (folder / ARRAYS).write_bytes(content)
+        write_document(folder / DOCUMENT, {"arrays_sha256": sha256(content).hexdigest(), "value": encoded})
 
 
 def load_record(path: AnyPath, kind: type | None = None) -> Any:
@@ -54,7 +56,10 @@ def load_record(path: AnyPath, kind: type | None = None) -> Any:
     name = kind.__name__.lower() if kind else "record"
     document = read_document(path / DOCUMENT, name)
     try:
-        value = _decode(document["value"], safetensors.numpy.load((path / ARRAYS).read_bytes()), kind)
+        content = (path / ARRAYS).read_bytes()
+        if sha256(content).hexdigest() != document["arrays_sha256"]:
+            raise ValueError(f"{ARRAYS} is not the file that was saved with it")
+        value = _decode(document["value"], safetensors.numpy.load(content), kind)
     except (FileNotFoundError, safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
         raise CellarborError(f"The {name} in {path} is damaged ({error}). Copy or make it again.") from None
     if kind and not isinstance(value, kind):

@@ -1,0 +1,36 @@
+# The first target that you run creates .venv, from the versions in requirements.txt.
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: run test lint viz mlflow pins
+
+run: $(READY)  ## Cluster the built-in example.
+	$(BIN)/kedro run
+
+test: $(READY)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+viz: $(READY)
+	$(BIN)/kedro viz run
+
+mlflow: $(READY)
+	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/mlflow ui --backend-store-uri sqlite:///mlflow.db
+
+pins:  ## Write requirements.txt again: the newest versions that pyproject.toml allows, and the same torch.
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install $$(grep '^torch==' requirements.txt) --editable '.[dev]'
+	build/pins/bin/pip freeze --exclude-editable | grep -Eiv '^(nvidia-|cuda-|triton=)' \
+		| sed -e 's/+cpu$$//' -e "s/^dgl==.*/&; python_version < '3.12'/" > build/pins/requirements.txt
+	mv build/pins/requirements.txt requirements.txt
+
+$(READY): requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@
