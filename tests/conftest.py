@@ -32,6 +32,14 @@ def _simulate(
     return AnnData(sparse.csr_matrix(counts), obs=obs, var=var)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_mlflow_store(tmp_path_factory):
+    """No test writes to the checkout's store, or to a server that the developer has configured."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path_factory.mktemp('mlflow')}/mlflow.db")
+        yield
+
+
 @pytest.fixture(scope="session")
 def simulate():
     return _simulate

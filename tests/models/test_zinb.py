@@ -10,6 +10,7 @@ from torch.nn.functional import logsigmoid, softplus
 
 from cellarbor.models import zinb
 from cellarbor.models.batches import Cells
+from cellarbor.models.products import Product
 from cellarbor.models.zinb import Likelihood, negative_log_likelihood
 
 KINDS = [
@@ -41,7 +42,7 @@ def distribution(kind, batch, hidden, weight, bias, gene_dispersion):
     mu = outputs[:, 0].exp().clamp(1e-5, 1e6) * batch.size_factors[:, None]
     raw = outputs[:, 1] if kind.dispersion == "cell" else gene_dispersion
     theta = (raw.exp() if kind.link == "exp" else softplus(raw)).clamp(1e-4, 1e4)
-    return mu, theta, outputs[:, -1] if kind.distribution == "zinb" else torch.full_like(mu, -1e3)
+    return mu, theta, outputs[:, -1] if kind.distribution == "zinb" else torch.full_like(mu, -1e9)
 
 
 def plain(x, mu, theta, logit):
@@ -53,7 +54,9 @@ def plain(x, mu, theta, logit):
 def closed_form(kind, batch, leaves, dtype=torch.float64, **options):
     full = torch.float64 if dtype == torch.float64 else torch.float32
     batch = type(batch)(**vars(batch) | {"counts": batch.counts.to(full)})
-    return negative_log_likelihood(*(each.to(full) for each in leaves), batch, kind, dtype=dtype, **options)
+    return negative_log_likelihood(
+        *(each.to(full) for each in leaves), batch, kind, product=Product(dtype), **options
+    )
 
 
 def gradients(loss, leaves):
