@@ -1,9 +1,23 @@
-"""A quicker start for commands."""
+"""How the commands' processes start."""
 
 import gc
+import logging.config
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import yaml
+
+from cellarbor.params import CONF
+
+
+def start_logging() -> None:
+    """Log as ``conf/logging.yml`` says, wherever the working folder is."""
+    path = CONF / "logging.yml"
+    logging.config.dictConfig(yaml.safe_load(path.read_bytes()))
+    # Kedro sets up logging again when it is imported.
+    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(path))
 
 
 @contextmanager

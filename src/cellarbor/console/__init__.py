@@ -1,24 +1,15 @@
 """The command line. Nothing slow is imported until the options are known to be good."""
 
 import errno
-import logging.config
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
-import yaml
 
 from cellarbor.errors import CellarborError
-from cellarbor.params import CONF
-
-LOGGING = CONF / "logging.yml"
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_ACCESS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
-
-
-def start_logging() -> None:
-    logging.config.dictConfig(yaml.safe_load(LOGGING.read_bytes()))
 
 
 @contextmanager

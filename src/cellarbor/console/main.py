@@ -1,14 +1,14 @@
 """The ``cellarbor`` command, with ``run`` and ``prune``."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 from cellarbor import __version__, params, store
-from cellarbor.console import LOGGING, biology, options, refusals, start_logging
+from cellarbor.console import biology, options, refusals
+from cellarbor.startup import start_logging
 from cellarbor.store.folder import PRIVATE
 
 logger = logging.getLogger(__name__)
@@ -22,8 +22,6 @@ logger = logging.getLogger(__name__)
 @click.pass_context
 def main(context: click.Context) -> None:
     """Find cell types in single-cell RNA-seq counts."""
-    # Kedro sets up logging when it is imported, by default from whatever conf/ the working folder has.
-    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(LOGGING))
     start_logging()
     context.with_resource(refusals())
 

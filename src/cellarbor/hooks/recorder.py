@@ -19,8 +19,7 @@ from typing import Any
 from filelock import FileLock
 from sqlalchemy import make_url
 
-from cellarbor.console import start_logging
-from cellarbor.startup import quick_imports
+from cellarbor.startup import quick_imports, start_logging
 from cellarbor.store.files import atomic
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
