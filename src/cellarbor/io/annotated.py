@@ -8,6 +8,7 @@ import pandas as pd
 
 from cellarbor.io.contents import Contents, Slot
 from cellarbor.io.limits import check_shape
+from cellarbor.io.orientation import are_swapped
 
 
 def from_anndata(adata: ad.AnnData, format: str = "AnnData") -> Contents:
@@ -25,6 +26,19 @@ def from_store(root: Any, format: str) -> Contents:
     obsm = ad.io.read_elem(root["obsm"]) if "obsm" in root else {}
     slots = _slots(x, layers, ad.io.read_elem(root["var"]), raw)
     return Contents(format, ad.io.read_elem(root["obs"]), slots, obsm)
+
+
+def upright(contents: Contents) -> Contents:
+    """Transposed if its cells are named as genes and its genes as cells, as after ``scanpy.read_csv``."""
+    x = contents.slots.get("X")
+    if x is None or not are_swapped(contents.obs.index.astype(str), x.var.index.astype(str)):
+        return contents
+    slots = {
+        name: Slot(slot.matrix, contents.obs, not slot.genes_in_rows)
+        for name, slot in contents.slots.items()
+        if slot.var.index.equals(x.var.index)
+    }
+    return Contents(contents.format, x.var, slots, notes=["The names show that it was saved transposed."])
 
 
 def _lazy(element: Any) -> Any:

@@ -11,13 +11,11 @@ from pandas.api.extensions import ExtensionArray
 
 from cellarbor.errors import CellarborError
 from cellarbor.io.files import existing, refusing
+from cellarbor.io.numerals import Marks, plain
 from cellarbor.io.text import MISSING, find_layout, is_remark, lines_of, records
 
-#: Without leading zeros, and short enough for a float to hold.
-WHOLE = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})")
-DECIMAL = re.compile(
-    rf"{WHOLE.pattern}(?:[eE][-+]\d+)?|[-+]?(?:0|[1-9]\d*)?\.\d+(?:[eE][-+]?\d+)?|[-+]?[iI]nf"
-)
+#: Without leading zeros, and short enough for a float to hold. 1E5 is more likely a well than a number.
+DECIMAL = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d+)?|[iI]nf)")
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -31,27 +29,34 @@ def read_table(path: str | Path) -> pd.DataFrame:
                 continue
             if any(row[len(names) :]):
                 raise CellarborError(
-                    f"Line {layout.body_start + number:,} has {len(row)} fields, and the header has {len(names)}. "
-                    "Put quotes around a value that contains the delimiter."
+                    f"Line {layout.body_start + number:,} has {len(row)} fields, and the header has "
+                    f"{len(names)}. Put quotes around a value that contains the delimiter."
                 )
             rows.append(row[: len(names)] + [""] * (len(names) - len(row)))
     table = pd.DataFrame(rows, columns=make_index_unique(pd.Index(names)), dtype=object)
+    table.attrs["delimiter"] = layout.delimiter
     return table.loc[:, [bool(name) or any(table.iloc[:, at]) for at, name in enumerate(names)]]
 
 
-def typed(texts: Sequence[str]) -> ExtensionArray:
-    """Numbers where that loses nothing, so not for 007, nor for 1.1 beside 1.10; otherwise categories."""
+def typed(texts: Sequence[str], delimiter: str = ",", notes: list[str] | None = None) -> ExtensionArray:
+    """Numbers if that loses and guesses nothing (so not 007, 1.1 beside 1.10, or 1,234), or categories."""
     column = pd.Series(texts, dtype=object)
     column = column.mask(column.isin(MISSING))
     distinct = column.dropna().unique()
-    # A comma is a decimal mark unless it could always be a thousands separator.
-    decimal_comma = any(re.search(r"^-?0,|,(?!\d{3}$)", text) for text in distinct)
-    spelt = {text: text.replace(",", ".") if decimal_comma else text for text in distinct}
-    if spelt and all(map(DECIMAL.fullmatch, spelt.values())):
-        numbers = {text: float(plain) for text, plain in spelt.items()}
-        if len(set(numbers.values())) == len(numbers):
+    if len(distinct) and all(DECIMAL.fullmatch(plain(text)) for text in distinct):
+        marks = Marks()
+        if delimiter != ";":  # Semicolons come from countries where a point may group thousands.
+            marks.decimal.add(".")
+        for text in distinct:
+            marks.see(text, text)
+        numbers = {text: float(plain(text)) for text in distinct}
+        if marks.doubt and notes is not None:
+            notes.append(
+                f"The column with {marks.doubt!r} stays text: that could be a fraction or thousands."
+            )
+        if not marks.doubt and len(set(numbers.values())) == len(numbers):
             values = column.map(numbers).astype(float)
-            if all(map(WHOLE.fullmatch, distinct)):
+            if all(number.is_integer() and abs(number) < 1e15 for number in numbers.values()):
                 values = values.astype("Int64" if values.hasnans else "int64")
             return values.array
     return column.astype("category").array

@@ -8,7 +8,7 @@ from itertools import pairwise
 from cellarbor.errors import CellarborError
 from cellarbor.io.text import CORNER, MISSING, NUMBER, Layout
 
-#: Rows and columns of numbers that are not counts: featureCounts', totals, labels, and HTSeq's and STAR's tallies.
+#: Numbers that are not counts: featureCounts' columns, totals, labels, and HTSeq's and STAR's tallies.
 ANNOTATION = re.compile(
     r"chr|chrom(?:osome)?|start|end|strand|(?:gene|effective|exon)?[\W_]?length|width|(?:entrez|ncbi)(?:\W?gene)?[\W_]?(?:id)?"
     r"|gene[\W_]?(?:id|name|symbol)|(?:grand |sub)?totals?(?:[\W_](?:counts|reads|umis?))?:?|sum|mean|average"
@@ -39,8 +39,8 @@ def assign_columns(layout: Layout) -> Columns:
     )
     if n_text is None:
         raise CellarborError(
-            f"Below its header of {len(names):,} fields there is no full row of numbers, so it is not a count table. "
-            "Check that it is the right file, and complete."
+            f"Below its header of {len(names):,} fields there is no full row of numbers, so it is not a "
+            "count table. Check that it is the right file, and complete."
         )
     values = list(zip(*rows[n_text:], strict=False))[: len(names)]
     filled = [at for at, name in enumerate(names) if name or any(values[at])]
@@ -101,14 +101,14 @@ def _has_numeric_names(names: list[str], values: list[tuple[str, ...]], filled: 
         return True
     if len(filled) > 1 and _are_ids(values[first], values[filled[1]]):
         raise CellarborError(
-            f"The first column, {names[first]!r}, could be counts or numeric names. Head it 'id' if it has names; "
-            "otherwise add a column of names."
+            f"The first column, {names[first]!r}, could be counts or numeric names. Head it 'id' if it "
+            "has names; otherwise add a column of names."
         )
     return False
 
 
 def _index(other: list[int], first: int, values: list[tuple[str, ...]]) -> int | None:
-    """The first column, unless it only numbers the rows or has counts, and another has a name for each row."""
+    """The first column, unless it has counts or row numbers and another has a name for each row."""
     if first in other and not _is_numbering(values[first]):
         return first
     named = (at for at in other if _is_text(values[at]) and len(set(values[at])) > 0.9 * len(values[at]))

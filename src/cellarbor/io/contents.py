@@ -10,10 +10,10 @@ from anndata import AnnData
 
 from cellarbor.chunks import Matrix
 from cellarbor.errors import CellarborError, unknown_name
-from cellarbor.io.limits import check_shape
+from cellarbor.io.limits import check_dense, check_shape
 from cellarbor.io.matrices import to_csr
 from cellarbor.io.names import listing, unique_genes
-from cellarbor.io.values import NotCounts, check_values, refuse_scaled
+from cellarbor.io.values import NotCounts, check_values, refuse_transformed
 from cellarbor.keys import COUNTS_LAYER
 
 logger = logging.getLogger(__name__)
@@ -102,8 +102,8 @@ def _choose(contents: Contents, layer: str | None, stream: bool) -> tuple[str, M
         raise CellarborError(f"Several slots could be the counts: {names}. Choose one with --layer.")
     if not valid:
         raise CellarborError(
-            f"Found no raw counts: {'; '.join(verdicts) or 'there is no matrix'}. Export the counts from before "
-            "normalisation (scanpy: keep a copy in layers['counts']; Seurat: LayerData(x, layer = 'counts'))."
+            f"Found no raw counts: {'; '.join(verdicts) or 'there is no matrix'}. Export the counts from "
+            "before normalisation (scanpy: keep a copy in layers['counts']; Seurat: the RNA assay's counts)."
         )
     return valid[0]
 
@@ -113,13 +113,15 @@ def _load(slot: Slot, cells: pd.Index, stream: bool) -> tuple[Matrix, bool]:
     check_shape(*shape)
     if shape != (len(cells), len(slot.var)):
         raise CellarborError(
-            f"The matrix has {shape[0]:,} cells and {shape[1]:,} genes, but there are {len(cells):,} cell names "
-            f"and {len(slot.var):,} gene names. Check that they are complete and belong together."
+            f"The matrix has {shape[0]:,} cells and {shape[1]:,} genes, but there are {len(cells):,} "
+            f"cell names and {len(slot.var):,} gene names. Check that they are complete and belong together."
         )
     if 0 in shape:
         raise NotCounts(f"empty ({shape[0]:,} cells × {shape[1]:,} genes)")
-    if not hasattr(slot.matrix, "format"):  # Dense and scaled would be huge as a sparse matrix.
-        refuse_scaled(slot.matrix[:100, :500])
+    if not hasattr(slot.matrix, "format"):
+        check_dense(*shape)
+        if shape[0] * shape[1] > 10**8:  # If it is scaled, it would be huge as a sparse matrix.
+            refuse_transformed(slot.matrix[:100, :500])
     with np.errstate(over="ignore"):  # Beyond float32 is infinite, which is refused by name.
         matrix = to_csr(slot.matrix, transpose=slot.genes_in_rows, stream=stream)
     return matrix, check_values(matrix, cells, slot.var.index)
@@ -127,14 +129,15 @@ def _load(slot: Slot, cells: pd.Index, stream: bool) -> tuple[Matrix, bool]:
 
 def _genes_only(matrix: Matrix, var: pd.DataFrame, notes: list[str]) -> tuple[Matrix, pd.DataFrame]:
     """Drop antibody, guide and peak features, by Cell Ranger's feature types."""
-    if FEATURE_TYPES not in var:
+    column = next((name for name in (FEATURE_TYPES, "feature_type", "Type") if name in var), None)
+    if column is None:
         return matrix, var
-    types = var[FEATURE_TYPES].astype(str)
-    is_gene = types.isin([GENE_EXPRESSION, "GEX"]).to_numpy()
+    types = var[column].astype(str)
+    is_gene = (types.isin([GENE_EXPRESSION, "GEX", ""]) | var[column].isna()).to_numpy()
     found = ", ".join(f"{count:,} {kind}" for kind, count in types[~is_gene].value_counts().items())
     if not is_gene.any() and types.str.contains("Capture|Peaks").all():
         raise CellarborError(f"There are no genes, only {found} features. Give the gene expression matrix.")
-    if is_gene.all() or not is_gene.any():
+    if is_gene.all() or not types.isin([GENE_EXPRESSION, "GEX"]).any():
         return matrix, var
     notes.append(f"Set aside features that are not genes: {found}.")
     return to_csr(matrix)[:, is_gene], var[is_gene]

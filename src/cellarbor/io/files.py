@@ -37,8 +37,8 @@ def refusing(path: Path) -> Iterator[None]:
         ) from error.__cause__
     except UnicodeDecodeError as error:
         raise CellarborError(
-            f"{path} is neither UTF-8 text nor another format that can be read. If it is a table or a spreadsheet, "
-            "save it as 'CSV UTF-8'."
+            f"{path} is neither UTF-8 text nor another format that can be read. If it is a table or a "
+            "spreadsheet, save it as 'CSV UTF-8'."
         ) from error
     except PermissionError as error:
         raise CellarborError(f"{path} cannot be read: {error}. Check its permissions.") from error

@@ -35,7 +35,10 @@ def read_one(path: Path, layer: str | None, genes_in: GenesIn | None, stream: bo
             unpack(file, folder)
             (file, more), stream = locate(folder), False
             notes += more
-        counts = take_counts(_open(file, genes_in, opened), layer, stream=stream)
+        contents = _open(file, genes_in, opened)
+        if contents.format in ("h5ad", "zarr", "loom"):
+            contents = annotated.upright(contents)
+        counts = take_counts(contents, layer, stream=stream)
         if not sparse.issparse(counts.X):
             opened.pop_all()  # The file closes with the matrix.
         counts.uns[INPUT_KEY]["source"] = source
@@ -53,7 +56,7 @@ def _open(file: Path, genes_in: GenesIn | None, opened: ExitStack) -> Contents:
     if not file.is_file():
         raise CellarborError("It is a pipe or a device, which cannot be read twice. Save it to a file first.")
     if tenx.MATRIX.fullmatch(file.name):
-        return tenx.read_mtx(file, genes_in)
+        return tenx.read_mtx(file)
     if R_FILE.fullmatch(file.name):
         return read_r_file(file, genes_in)
     if HDF5_FILE.fullmatch(file.name) or h5py.is_hdf5(file):

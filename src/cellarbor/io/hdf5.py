@@ -8,7 +8,7 @@ import pandas as pd
 from cellarbor.errors import CellarborError
 from cellarbor.io import annotated, tenx
 from cellarbor.io.contents import Contents, Slot
-from cellarbor.io.limits import check_shape
+from cellarbor.io.limits import check_dense
 from cellarbor.io.names import decoded, listing, numbered
 from cellarbor.params.inputs import GenesIn
 
@@ -35,14 +35,14 @@ def read_hdf5(file: h5py.File, genes_in: GenesIn | None) -> Contents:
     if isinstance(file.get("X"), h5py.Dataset) and file["X"].ndim == 2:
         return _read_xy(file, genes_in)
     raise CellarborError(
-        f"This HDF5 file holds {listing(list(file)) or 'nothing'}, which is not the layout of .h5ad, 10x, loom "
-        "or X and Y. Export the counts in one of those."
+        f"This HDF5 file holds {listing(list(file)) or 'nothing'}, which is not the layout of .h5ad, "
+        "10x, loom or X and Y. Export the counts in one of those."
     )
 
 
 def _read_xy(file: h5py.File, genes_in: GenesIn | None) -> Contents:
     shape = file["X"].shape
-    check_shape(max(shape), min(shape))
+    check_dense(max(shape), min(shape))
     labels = decoded(np.ravel(file["Y"])) if "Y" in file else None
     if genes_in is None:  # R writes the same matrix transposed, and then only the labels tell.
         genes_in = "rows" if labels is not None and shape[0] != len(labels) == shape[1] else "columns"
@@ -57,7 +57,7 @@ def _read_xy(file: h5py.File, genes_in: GenesIn | None) -> Contents:
 
 def _read_loom(file: h5py.File) -> Contents:
     n_genes, n_cells = file["matrix"].shape
-    check_shape(n_cells, n_genes)
+    check_dense(n_cells, n_genes)
     obs, obsm = _loom_attributes(file["col_attrs"], n_cells, LOOM_CELL_NAMES)
     var, _ = _loom_attributes(file["row_attrs"], n_genes, LOOM_GENE_NAMES)
     matrices = {"X": file["matrix"], **file.get("layers", {})}

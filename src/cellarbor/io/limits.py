@@ -9,6 +9,7 @@ from cellarbor.errors import CellarborError
 
 MAX_CELLS = 50_000_000
 MAX_GENES = 5_000_000
+MAX_DENSE = 100_000_000_000
 #: A float32 value and its int32 column, twice over while blocks are joined or the matrix is transposed.
 BYTES_PER_VALUE = 16
 
@@ -16,8 +17,17 @@ BYTES_PER_VALUE = 16
 def check_shape(n_cells: int, n_genes: int) -> None:
     if n_cells > MAX_CELLS or n_genes > MAX_GENES:
         raise CellarborError(
-            f"The matrix claims {n_cells:,} cells and {n_genes:,} genes, and the limit is {MAX_CELLS:,} cells "
-            f"and {MAX_GENES:,} genes. Check that the file is intact, or split it."
+            f"The matrix claims {n_cells:,} cells and {n_genes:,} genes, and the limit is "
+            f"{MAX_CELLS:,} cells and {MAX_GENES:,} genes. Check that the file is intact, or split it."
+        )
+
+
+def check_dense(n_cells: int, n_genes: int) -> None:
+    check_shape(n_cells, n_genes)
+    if n_cells * n_genes > MAX_DENSE:
+        raise CellarborError(
+            f"The matrix claims {n_cells:,} cells × {n_genes:,} genes, and the limit for a dense one is "
+            f"{MAX_DENSE:,} entries. Check that the file is intact, or save it as a sparse matrix."
         )
 
 
@@ -36,6 +46,6 @@ def check_disk(n_bytes: int, folder: Path) -> None:
     free = shutil.disk_usage(folder).free
     if n_bytes > free:
         raise CellarborError(
-            f"Unpacking needs {n_bytes / 1e9:,.1f} GB, and the limit is the {free / 1e9:,.1f} GB that are free "
-            f"in {folder.parent}. Unpack it yourself, or set TMPDIR to a larger disk."
+            f"Unpacking needs {n_bytes / 1e9:,.1f} GB, and the limit is the {free / 1e9:,.1f} GB that are "
+            f"free in {folder.parent}. Unpack it yourself, or set TMPDIR to a larger disk."
         )

@@ -1,7 +1,7 @@
 """From the path that a user gives to the file with the counts."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from cellarbor.errors import CellarborError
@@ -10,7 +10,7 @@ from cellarbor.io.names import listing
 
 #: From a Cell Ranger run down to outs/per_sample_outs/NAME/count/MATRIX/.
 SEARCH_DEPTH = 5
-TENX_H5 = re.compile(r".*_bc_matri(?:x|ces_h5)\.h5")
+TENX_H5 = re.compile(r".*(?:feature|gene)_bc_matri(?:x|ces_h5)\.h5")
 DATA_SUFFIX = re.compile(
     r"\.(?:h5ad|h5|hdf5|zarr|loom|mtx|rds|rda|rdata|csv|tsv|txt|tab|zip|tar|tgz)(?:\.gz|\.bz2|\.zip)?$", re.I
 )
@@ -27,12 +27,15 @@ def locate(path: Path) -> tuple[Path, list[str]]:
         return path, []
     files = [file.relative_to(path) for file in _walk(path, SEARCH_DEPTH)]
     found = [file for file in files if tenx.MATRIX.fullmatch(file.name) or TENX_H5.fullmatch(file.name)]
-    found = found or [
-        file for file in files if DATA_SUFFIX.search(file.name) and not file.name.upper().startswith("README")
-    ]
+    if not found:
+        found = [
+            file for file in files if DATA_SUFFIX.search(file.name) and "readme" not in file.name.lower()
+        ]
+        top = min((len(file.parts) for file in found), default=0)  # Deeper down may be results.
+        found = [file for file in found if len(file.parts) == top]
     if not found:
         raise CellarborError(
-            f"It holds no matrix.mtx or other count file. Give the folder or file that does."
+            "It holds no matrix.mtx or other count file. Give the folder or file that does."
         )
     best = _best(found)
     if len(best) > 1:
@@ -63,24 +66,23 @@ def _walk(folder: Path, depth: int) -> Iterator[Path]:
 
 def _best(found: list[Path]) -> list[Path]:
     """Drop each matrix that is a lesser version of another. Different samples all remain."""
-
-    def filtered_twin(file: Path) -> list[str]:
-        return [_stem(Path(RAW.sub("filtered", str(file))))] if RAW.search(str(file)) else []
-
-    def gene_twin(file: Path) -> list[str]:  # STARsolo's other ways of counting.
-        twin = re.sub(r"\b(?:GeneFull\w*|Velocyto|SJ)/(raw|filtered)/.*", r"Gene/\1", file.as_posix())
-        return [twin] if twin != file.as_posix() else []
-
-    def drop(twins: Callable[[Path], list[str]], files: list[Path]) -> list[Path]:
-        stems = set(map(_stem, files))
-        return [file for file in files if stems.isdisjoint(twins(file))]
-
     # Cell Ranger writes each matrix twice, and the .h5 is the quicker to read.
-    in_h5 = {_stem(file) for file in found if TENX_H5.fullmatch(file.name)}
-    found = [file for file in found if TENX_H5.fullmatch(file.name) or _stem(file) not in in_h5]
-    return drop(filtered_twin, drop(gene_twin, found))
+    in_h5 = tuple(f"{_stem(file.as_posix())}/" for file in found if TENX_H5.fullmatch(file.name))
+    found = [file for file in found if not file.as_posix().startswith(in_h5)]
+    stems = {_stem(file.as_posix()) for file in found}
+    return [file for file in found if stems.isdisjoint(_betters(file.as_posix()))]
 
 
-def _stem(file: Path) -> str:
+def _betters(path: str) -> set[str]:
+    """The stems of matrices to prefer: the filtered one, and STARsolo's plain gene counts."""
+    betters = [f"{path[: raw.start()]}filtered{path[raw.end() :]}" for raw in RAW.finditer(path)]
+    betters += [
+        re.sub(r"\b(?:GeneFull\w*|Velocyto|SJ)/.*", f"Gene/{kind}", path) for kind in ("raw", "filtered")
+    ]
+    betters.append(re.sub(r"\bUniqueAndMult-\w+", "matrix", path))
+    return set(map(_stem, betters)) - {_stem(path)}
+
+
+def _stem(path: str) -> str:
     """A matrix's name without its format: ``a/matrix.mtx.gz`` and ``a.h5`` are both ``a``."""
-    return re.sub(r"(?:/matrix\.mtx|(?:_h5)?\.h5|\.mtx)(?:\.gz)?$", "", file.as_posix())
+    return re.sub(r"(?:/matrix\.mtx|(?:_h5)?\.h5|\.mtx)(?:\.gz)?$", "", path)

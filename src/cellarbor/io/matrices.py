@@ -83,7 +83,12 @@ def to_csr(matrix: Any, *, transpose: bool = False, stream: bool = False) -> Mat
 
     With ``stream``, a large on-disk CSR matrix is checked and returned as it is.
     """
-    if stream and isinstance(matrix, CSRDataset) and matrix.group["data"].shape[0] > STREAM_ABOVE:
+    if (
+        stream
+        and not transpose
+        and isinstance(matrix, CSRDataset)
+        and matrix.group["data"].shape[0] > STREAM_ABOVE
+    ):
         check_index(*arrays(matrix), *matrix.shape)
         return matrix
     if isinstance(matrix, CSRDataset | CSCDataset) or getattr(matrix, "format", None) in ("csr", "csc"):

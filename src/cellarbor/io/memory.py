@@ -4,18 +4,22 @@ from anndata import AnnData
 from scipy import sparse
 
 from cellarbor.chunks import Matrix
+from cellarbor.errors import CellarborError
 from cellarbor.io.annotated import from_anndata
 from cellarbor.io.contents import announce, take_counts
 from cellarbor.io.names import unique_genes
+from cellarbor.io.orientation import are_swapped
 from cellarbor.io.samples import align_genes
 
 
 def as_counts(adata: AnnData, layer: str | None = None) -> AnnData:
-    """What :func:`read` would give for ``adata`` saved to a file, with its cells in order and named as they are.
+    """What :func:`read` would give for ``adata`` saved to a file, except that no cell is renamed.
 
     The genes are those of the slot with the counts, so from ``.raw`` there may be more than ``adata`` has.
     ``X`` may share memory with ``adata``, or stay on disk if that is backed: do not write to it.
     """
+    if are_swapped(adata.obs_names.astype(str), adata.var_names.astype(str)):
+        raise CellarborError("The rows of this object are genes and its columns are cells. Use adata.T.")
     counts = take_counts(from_anndata(adata), layer, stream=True)
     announce(counts)
     return counts

@@ -16,6 +16,10 @@ def join_metadata(obs: pd.DataFrame, table: pd.DataFrame, path: Path, notes: lis
     """Add the table's columns to ``obs``, in place."""
     table = table.drop_duplicates()
     column, cells, names = _best_key(obs, table, path, notes)
+    if column in obs.index and not column.isdecimal():
+        raise CellarborError(
+            f"{path} starts with the cell {column!r}. Add a header line that names its columns."
+        )
     if (repeated := names[names.duplicated() & names.isin(cells)]).size:
         raise CellarborError(
             f"{path} has different rows for the cells {listing(repeated.unique())}. Keep one each."
@@ -23,7 +27,7 @@ def join_metadata(obs: pd.DataFrame, table: pd.DataFrame, path: Path, notes: lis
     used = names.isin(cells)
     positions = names[used].get_indexer(cells)
     for name in table.columns.drop(column):
-        values = pd.Series(typed(table[name].to_numpy()[used]))
+        values = pd.Series(typed(table[name].to_numpy()[used], table.attrs["delimiter"], notes))
         if (positions < 0).any() and values.dtype.kind == "i":
             values = values.astype("Int64")
         add_column(obs, name or "unnamed", values.reindex(positions), notes)

@@ -39,7 +39,16 @@ def decoded(values: np.ndarray) -> np.ndarray:
     )
 
 
+def _filled(names: pd.Index, kind: str, notes: list[str]) -> pd.Index:
+    blank = np.flatnonzero(names == "")
+    if not blank.size:
+        return names
+    notes.append(f"{blank.size:,} {kind} have no name, and are named by their position, from 0.")
+    return names.where(names != "", numbered(len(names)).index)
+
+
 def unique_cells(names: pd.Index, notes: list[str]) -> pd.Index:
+    names = _filled(names, "cells", notes)
     if not names.has_duplicates:
         return names
     repeated = names[names.duplicated()].unique()
@@ -49,7 +58,7 @@ def unique_cells(names: pd.Index, notes: list[str]) -> pd.Index:
 
 def unique_genes(var: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """A copy in which repeated names have scanpy's suffixes. Names that became dates are only reported."""
-    var = var.set_axis(var.index.astype(str).astype(object))
+    var = var.set_axis(_filled(var.index.astype(str).astype(object), "genes", notes))
     if dates := [name for name in var.index if DATE.fullmatch(name)]:
         notes.append(
             f"Gene names that a spreadsheet turned into dates are kept as they are: {listing(dates)}."

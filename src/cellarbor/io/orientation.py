@@ -26,6 +26,11 @@ def look_like_genes(names: Sequence[str]) -> bool:
     return _most(GENE_ID, names) or len({name for name in names if SYMBOL.fullmatch(name)}) >= 2
 
 
+def are_swapped(cells: Sequence[str], genes: Sequence[str]) -> bool:
+    """Whether both lists of names clearly belong on the other axis."""
+    return _most(CELL, genes) and look_like_genes(cells) and not _most(CELL, cells)
+
+
 def orient(
     rows: Sequence[str], columns: Sequence[str], genes_in: GenesIn | None, notes: list[str]
 ) -> GenesIn:

@@ -53,8 +53,8 @@ def read(
 
     Returns
     -------
-    Cells × genes with unique names: counts in ``X`` as float32 CSR, the input's ``obs``, ``var`` and ``obsm``,
-    and what was read in ``uns["cellarbor_input"]``. Several samples add ``obs["sample"]``.
+    Cells × genes with unique names: counts in ``X`` as float32 CSR, the input's ``obs``, ``var`` and
+    ``obsm``, and what was read in ``uns["cellarbor_input"]``. Several samples add ``obs["sample"]``.
     """
     if genes_in not in (None, *get_args(GenesIn)):
         raise unknown_name("genes_in value", genes_in, get_args(GenesIn))

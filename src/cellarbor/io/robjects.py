@@ -17,7 +17,7 @@ LATIN1_FLAG = 4
 
 
 class R:
-    """A node of rdata's parse tree. ``node["name"]`` is a slot or attribute, and is false if there is none."""
+    """A node of rdata's parse tree. ``node["name"]`` is a slot or attribute, and false if absent."""
 
     def __init__(self, node: Any = None) -> None:
         while node is not None and node.info.type.name == "REF":
@@ -71,7 +71,7 @@ class R:
 
     def numbers(self) -> np.ndarray:
         values = self.node.value
-        return values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values
+        return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
 
     def dimnames(self) -> list[list[str]]:
         """Row and column names; empty where there are none."""

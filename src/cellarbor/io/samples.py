@@ -130,8 +130,8 @@ def _gene_keys(parts: list[AnnData], samples: list[str]) -> list[pd.Index]:
     for sample, own in zip(samples, keys, strict=True):
         if (shared := own.isin(keys[0]).sum()) < MIN_SHARED_GENES * min(len(own), len(keys[0])):
             raise CellarborError(
-                f"Samples {samples[0]!r} and {sample!r} share only {shared:,} genes: one has {listing(keys[0][:2])} "
-                f"and the other {listing(own[:2])}. Give them the same kind of gene names."
+                f"Samples {samples[0]!r} and {sample!r} share only {shared:,} genes: one has "
+                f"{listing(keys[0][:2])} and the other {listing(own[:2])}. Give them the same kind of names."
             )
     return keys
 
@@ -145,8 +145,8 @@ def _all_genes(parts: list[AnnData], keys: list[pd.Index], notes: list[str]) -> 
     if unlisted.any():
         var[UNLISTED_KEY] = unlisted
         notes.append(
-            f"{unlisted.sum():,} of {len(var):,} genes are not listed by every sample. They are kept, but are "
-            "not used for clustering or as markers."
+            f"{unlisted.sum():,} of {len(var):,} genes are not listed by every sample. They are kept, "
+            "but are not used for clustering or as markers."
         )
     return var
 

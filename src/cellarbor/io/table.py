@@ -69,13 +69,13 @@ def _refuse_metadata(rows: pd.DataFrame, across: pd.DataFrame) -> None:
         describes_genes or any(look_like_genes(list(t.index)) for t in (rows, across))
     ):
         raise CellarborError(
-            f"Its columns ({listing([*rows.columns, *across.index], 4)}) look like annotations of cells, not counts. "
+            f"Its columns ({listing([*rows.columns, *across.index], 4)}) look like annotations of cells. "
             "Give it with --metadata beside the counts, or say where its genes are with --genes-in."
         )
 
 
 def _long_columns(layout: Layout, columns: Columns) -> tuple[int, int] | None:
-    """The positions of the cell and the gene, in a table with a line for each count as UMI-tools writes it."""
+    """The positions of the cell and the gene, in a table with a line for each count, like UMI-tools'."""
     named = [at for at in (columns.index, *columns.annotations) if at is not None]
     if len(columns.counts) != 1 or len(named) < 2:
         return None

@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.io
 from scipy import sparse
 
@@ -14,7 +15,6 @@ from cellarbor.io.contents import FEATURE_TYPES, Contents, Slot
 from cellarbor.io.limits import check_memory, check_shape
 from cellarbor.io.matrices import from_arrays
 from cellarbor.io.names import ID_KEY, decoded
-from cellarbor.params.inputs import GenesIn
 
 MATRIX = re.compile(
     r"(?P<prefix>.*?)(?:matrix|counts?)?(?P<suffix>(?<=matrix).*?)?\.mtx(?:\.gz|\.bz2)?", re.I
@@ -29,7 +29,9 @@ def companions(matrix: Path) -> tuple[Path, Path]:
     found = []
     for kind in ("barcodes", "features|genes"):
         own = rf"{re.escape(parts['prefix'].rstrip('._-'))}[._-]?(?:{kind}){re.escape(parts['suffix'] or '')}"
-        patterns = [rf"(?:{stem})\.(?:tsv|txt|csv)(?:\.gz|\.bz2)?" for stem in (own, kind)]
+        # A GEO series may have one feature file for all its samples.
+        stems = (own, kind) if kind == "barcodes" else (own, kind, rf"GSE\d+.*(?:{kind})")
+        patterns = [rf"(?:{stem})\.(?:tsv|txt|csv)(?:\.gz|\.bz2)?" for stem in stems]
         matches = [name for pattern in patterns for name in names if re.fullmatch(pattern, name, re.I)]
         if not matches:
             wanted = f"{parts['prefix']}{kind.partition('|')[0]}.tsv"
@@ -40,24 +42,33 @@ def companions(matrix: Path) -> tuple[Path, Path]:
     return found[0], found[1]
 
 
-def read_mtx(path: Path, genes_in: GenesIn | None) -> Contents:
+def read_mtx(path: Path) -> Contents:
     n_rows, n_columns, n_values, *_ = scipy.io.mminfo(path)
     check_shape(max(n_rows, n_columns), min(n_rows, n_columns))
     check_memory(2 * n_values)  # Coordinates and 64-bit values come first.
     barcode_file, feature_file = companions(path)
     barcodes, features = _read_list(barcode_file), _read_list(feature_file)
-    fits = {"rows": (len(features), len(barcodes)), "columns": (len(barcodes), len(features))}
-    sides = [
-        side for side, shape in fits.items() if shape == (n_rows, n_columns) and genes_in in (None, side)
-    ]
-    if not sides:
+    genes_in_rows = (n_rows, n_columns) == (len(features), len(barcodes))
+    if not genes_in_rows and (n_columns, n_rows) != (len(features), len(barcodes)):
         raise CellarborError(
-            f"The matrix is {n_rows:,} × {n_columns:,}, but {feature_file.name} has {len(features):,} lines and "
-            f"{barcode_file.name} has {len(barcodes):,}. Check that the files are complete and belong together."
+            f"The matrix is {n_rows:,} × {n_columns:,}, but {feature_file.name} has {len(features):,} lines "
+            f"and {barcode_file.name} has {len(barcodes):,}. Check that all are complete and belong together."
         )
     var = _features(features[min(1, features.shape[1] - 1)], features[0], features.get(2))
-    slot = Slot(scipy.io.mmread(path), var, genes_in_rows=sides[0] == "rows")
+    slot = Slot(scipy.io.mmread(_AsReal(path)), var, genes_in_rows)
     return Contents("10x folder", pd.DataFrame(index=barcodes[0].to_numpy()), {"X": slot})
+
+
+class _AsReal:
+    """A Matrix Market file with ``real`` in its header. Under ``integer``, SciPy reads R's 1e+05 as 1."""
+
+    def __init__(self, path: Path) -> None:
+        self._stream = pa.input_stream(path, buffer_size=2**20)
+        self._is_first = True
+
+    def read(self, size: int = -1) -> bytes:
+        data, is_first, self._is_first = self._stream.read(size), self._is_first, False
+        return re.sub(rb"(?i)\A(.*)integer", rb"\1real", data) if is_first else data
 
 
 def _read_list(path: Path) -> pd.DataFrame:

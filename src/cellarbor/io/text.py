@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -54,7 +54,7 @@ class Layout:
         return any(row[-1] for row in self.body)
 
 
-def records(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's trimmed fields, with the number of lines read so far. A blank row has no field."""
     trimmed = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
     reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True)
@@ -99,7 +99,7 @@ def _head(path: Path) -> list[str]:
 def _parse(head: list[str], delimiter: str) -> list[tuple[int, int, list[str]]]:
     """Each row with the lines where it starts and ends."""
     try:
-        rows = list(records(iter(head), delimiter))
+        rows = list(records(head, delimiter))
     except csv.Error:  # With the wrong delimiter, a long line is one field, and too long.
         return []
     starts = [0, *(end for end, _ in rows)]

@@ -20,14 +20,18 @@ class NotCounts(CellarborError):
     """A sound matrix of something else. The message completes "X is ..."."""
 
 
-def refuse_scaled(values: Any) -> None:
-    """Scaled data are negative and fractional throughout, which tells them from counts with a bad entry."""
+def refuse_transformed(values: Any) -> None:
+    """Tell data that are negative or small fractions throughout from counts with a bad entry among them."""
     values = np.asarray(values, dtype=np.float32)
+    is_sound = np.isfinite(values) & (values >= 0)
     values = values[np.isfinite(values) & (values != 0)]
-    if values.size and np.mean((values < 0) & (values != np.rint(values))) > 0.02:
+    is_fraction = values != np.rint(values)
+    if np.sum(is_fraction & (values < 0)) > max(1, 0.02 * values.size):
         raise NotCounts(
             f"scaled ({np.mean(values < 0):.0%} of values are negative, down to {values.min():.3g})"
         )
+    if not is_sound.all() and is_fraction.sum() > values.size / 2 and values.max() < LARGE_VALUE:
+        raise NotCounts("transformed (values are small fractions, and some are negative or missing)")
 
 
 def check_values(matrix: Matrix, cells: pd.Index, genes: pd.Index) -> bool:
@@ -36,12 +40,12 @@ def check_values(matrix: Matrix, cells: pd.Index, genes: pd.Index) -> bool:
     largest, fractional = 0.0, False
     for start, values in stretches(data):
         if not (values.min() >= 0 and np.isfinite(top := values.max())):
-            refuse_scaled(values)
+            refuse_transformed(values)
             at = start + int(np.argmin(np.isfinite(values) & (values >= 0)))
             cell, gene = cells[np.searchsorted(indptr, at, side="right") - 1], genes[int(indices[at])]
             raise CellarborError(
-                f"Cell {cell!r} has the value {values[at - start]:g} for gene {gene!r}, and a count cannot be "
-                "negative, missing (NaN) or infinite. Correct it, or export the raw counts again."
+                f"Cell {cell!r} has the value {values[at - start]:g} for gene {gene!r}, and a count cannot "
+                "be negative, missing (NaN) or infinite. Correct it, or export the raw counts again."
             )
         largest = max(largest, float(top))
         fractional = fractional or (values.dtype.kind == "f" and bool((values != np.rint(values)).any()))

@@ -49,7 +49,7 @@ def _next_limit(matrix: Matrix, rows: np.ndarray, totals: np.ndarray, is_raw: bo
 
 
 def _valley(totals: np.ndarray, above: float) -> float:
-    """The total at which barcodes are scarcest compared with the peak beyond it; 0 if no peak is twice as high."""
+    """The total at which barcodes are scarcest against the peak beyond it; 0 if none is twice as high."""
     bins = (np.log10(totals / NEAR_EMPTY + 1) / BIN_WIDTH).astype(int)
     density = gaussian_filter1d(np.bincount(bins).astype(float), 1.0, mode="constant") + 0.5
     depth = np.maximum.accumulate(density[::-1])[::-1] / density
@@ -59,7 +59,7 @@ def _valley(totals: np.ndarray, above: float) -> float:
 
 
 def variation(counts: sparse.csr_matrix, n_genes: int = 50) -> float:
-    """How much the shares of the commonest genes differ between barcodes, as a squared coefficient of variation.
+    """The squared coefficient of variation, between barcodes, of the commonest genes' shares.
 
     For draws of ``n`` counts from one mixture ``p``, ``E[x(x − 1)] = n(n − 1)p²``, so this is 0 at any depth.
     """

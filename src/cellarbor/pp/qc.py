@@ -19,7 +19,8 @@ from cellarbor.pp.droplets import empty_droplet_limit
 logger = logging.getLogger(__name__)
 
 #: The 13 protein-coding genes and the 2 rRNAs.
-HUMAN_IDS = (198888, 198763, 198804, 198712, 228253, 198899, 198938, 198840, 212907, 198886, 198786, 198695, 198727, 211459, 210082)  # fmt: skip
+HUMAN_IDS = (198888, 198763, 198804, 198712, 228253, 198899, 198938, 198840,
+             212907, 198886, 198786, 198695, 198727, 211459, 210082)  # fmt: skip
 #: All 37 mouse genes are numbered in a row.
 MOUSE_IDS = range(64336, 64373)
 MITO_IDS = [f"ENSG{number:011}" for number in HUMAN_IDS] + [f"ENSMUSG{number:011}" for number in MOUSE_IDS]
@@ -38,9 +39,9 @@ HEALTHY_PCT_MITO = 5.0
 def measure_cells(counts: AnnData, batch_key: str | None, qc: Qc) -> pd.DataFrame:
     """One row for each cell, in order.
 
-    ``total_counts``, ``n_genes`` and ``pct_mito`` (NaN if no gene is mitochondrial) are the figures. ``flags``
-    says how a kept cell is worse than its sample, and ``removed`` why a cell is left out; both are "" if not.
-    The sample is the batch column, or else a column named ``sample``.
+    ``total_counts``, ``n_genes`` and ``pct_mito`` (NaN if no gene is mitochondrial) are the figures.
+    ``flags`` says how a kept cell is worse than its sample, and ``removed`` why a cell is left out; both
+    are "" otherwise. The sample is the batch column, or else a column named ``sample``.
     """
     samples = _sample_rows(counts.obs, batch_key)
     is_mito = mitochondrial_genes(counts.var, qc["mito_genes"])
