@@ -4,7 +4,7 @@ reporting:
   figures: null     # pdf or svg: also save the report's plots, under figures/
   umap:
     n_neighbours: 15
-    min_dist: 0.3
+    min_dist: 0.5
     max_cells: 20000  # laid out; every other cell is put beside its neighbours
   markers:
     n_genes: 100       # listed for each cluster; all genes are scored

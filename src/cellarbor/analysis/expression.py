@@ -47,6 +47,17 @@ def sum_counts(counts: Matrix, groups: np.ndarray, n_groups: int) -> np.ndarray:
     return sums
 
 
+def moments(values: sparse.csr_matrix, groups: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """Groups × genes: the mean and the variance of ``values``; 0 for a group without cells."""
+    present, rows = sort_by_group(values, groups)
+    sizes = np.bincount(groups[groups >= 0])[present, None]
+    mean, square = np.zeros((2, n_groups, values.shape[1]))
+    mean[present] = rows.toarray() / sizes
+    np.square(rows.data, out=rows.data)
+    square[present] = rows.toarray() / sizes
+    return mean, np.maximum(square - mean**2, 0)
+
+
 def take(counts: Matrix, rows: np.ndarray) -> sparse.csr_matrix:
     """The counts of some cells (``rows`` ascending), in memory."""
     wanted = np.zeros(counts.shape[0], bool)

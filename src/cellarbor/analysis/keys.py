@@ -4,12 +4,18 @@ from cellarbor.keys import Keys
 
 #: From ``predict``, the cluster of a cell that is unlike anything in the reference.
 NOVEL = "novel"
+#: In ``uns[key]``, which each clustering replaces: the UMAP is of this embedding, not of an earlier one.
+LAID_OUT = "has_umap"
 #: The figures of :func:`cellarbor.pp.qc.measure_cells` that a result keeps.
 QC_COLUMNS = ("total_counts", "n_genes", "pct_mito", "flags")
 DOUBLET_COLUMNS = ("doublet_score", "doublet")
 
 
 class ResultKeys(Keys):
+    def owns(self, name: object) -> bool:
+        """Whether an ``obs`` column belongs to this result."""
+        return f"{name}_".startswith(f"{self.key}_")
+
     def column(self, name: str) -> str:
         """``obs``: a QC or doublet figure."""
         return f"{self.key}_{name}"

@@ -2,22 +2,21 @@
 
 import numpy as np
 import torch
+from anndata import AnnData
 
+from cellarbor import results
 from cellarbor.analysis.expression import representatives
+from cellarbor.analysis.keys import LAID_OUT, ResultKeys
+from cellarbor.analysis.result import Result
 from cellarbor.artefacts import Placement
 from cellarbor.models.neighbours import nearest, neighbour_table
 from cellarbor.params.reporting import Umap
 
 #: Cells × epochs. A small dataset gets up to UMAP's usual 500 epochs, and a large one its usual 200.
 EFFORT = 1_200_000
+SCANPY_UMAP = "X_umap"
 PLACING_NEIGHBOURS = 4
 QUERIES_AT_ONCE = 1 << 16
-
-
-def find_neighbours(reference: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's ``k`` nearest reference cells, nearest first, and their distances."""
-    index = nearest(torch.tensor(reference), torch.tensor(queries), k)
-    return index, _distances(reference, queries, index)
 
 
 def _distances(reference: np.ndarray, queries: np.ndarray, index: np.ndarray) -> np.ndarray:
@@ -45,32 +44,58 @@ def _lay_out(latent: np.ndarray, umap: Umap, seed: int) -> np.ndarray:
     )
 
 
-def interpolate(layout: np.ndarray, index: np.ndarray, distance: np.ndarray) -> np.ndarray:
-    """Positions among the given neighbours, ignoring any that lie on another island than the nearest one."""
-    around = layout[index[:, :PLACING_NEIGHBOURS]]
+def _interpolate(anchors: np.ndarray, layout: np.ndarray, latent: np.ndarray) -> np.ndarray:
+    """Positions among the nearest anchors, ignoring any that lie on another island than the very nearest."""
+    index = nearest(torch.tensor(anchors), torch.tensor(latent), PLACING_NEIGHBOURS)
+    around = layout[index]
     close = np.linalg.norm(around - around[:, :1], axis=2) < 1
-    weights = close / (distance[:, :PLACING_NEIGHBOURS] ** 2 + 1e-12)
+    weights = close / (_distances(anchors, latent, index) ** 2 + 1e-12)
     return np.einsum("ij,ijk->ik", weights / weights.sum(1, keepdims=True), around)
 
 
-def park_removed(layout: np.ndarray, removed: np.ndarray) -> np.ndarray:
-    """Put removed cells in one spot off the lower left corner: other tools need finite coordinates."""
-    layout[removed] = layout[~removed].min(0) - 1
-    return layout.astype(np.float32)
+def place_beside(anchors: np.ndarray, leaves: np.ndarray, layout: np.ndarray, cells: Placement) -> np.ndarray:
+    """Coordinates for ``cells``, from the codes, leaves and layout of the anchors.
+
+    Removed cells share one spot off the lower left corner, because other tools need finite coordinates.
+    """
+    own = cells.leaves[:, 0]
+    placed = np.tile(layout.min(0) - 1, (len(own), 1)).astype(np.float32)
+    # Searching the cell's own leaf alone keeps a million cells to seconds.
+    for leaf in np.unique(own[own >= 0]):
+        near, waiting = leaves == leaf if leaf in leaves else slice(None), np.flatnonzero(own == leaf)
+        for rows in np.split(waiting, range(QUERIES_AT_ONCE, len(waiting), QUERIES_AT_ONCE)):
+            placed[rows] = _interpolate(anchors[near], layout[near], cells.latent[rows])
+    return placed
 
 
 def compute_umap(placement: Placement, umap: Umap, seed: int) -> np.ndarray:
     """Cells × 2 coordinates."""
-    latent, leaves = placement.latent, placement.leaves[:, 0]
-    laid = np.zeros(len(latent), bool)
-    laid[representatives(leaves, umap["max_cells"])] = True
-    layout = np.zeros((len(latent), 2))
-    layout[laid] = _lay_out(latent[laid], umap, seed)
-    # Searching the cell's own leaf alone keeps a million cells to seconds.
-    for leaf in np.unique(leaves[~laid & (leaves >= 0)]):
-        own = leaves == leaf
-        anchors, waiting = laid & own if (laid & own).any() else laid, np.flatnonzero(own & ~laid)
-        for rows in np.split(waiting, range(QUERIES_AT_ONCE, len(waiting), QUERIES_AT_ONCE)):
-            neighbours = find_neighbours(latent[anchors], latent[rows], PLACING_NEIGHBOURS)
-            layout[rows] = interpolate(layout[anchors], *neighbours)
-    return park_removed(layout, leaves < 0)
+    rows = representatives(placement.leaves[:, 0], umap["max_cells"])
+    layout = _lay_out(placement.latent[rows], umap, seed)
+    placed = place_beside(placement.latent[rows], placement.leaves[rows, 0], layout, placement)
+    placed[rows] = layout
+    return placed
+
+
+def set_umap(adata: AnnData, umap: np.ndarray, keys: ResultKeys) -> None:
+    """Also under the key that scanpy's plots read, unless the user has a UMAP there."""
+    if SCANPY_UMAP not in adata.obsm or np.array_equal(adata.obsm[SCANPY_UMAP], adata.obsm.get(keys.umap)):
+        adata.obsm[SCANPY_UMAP] = umap.copy()
+    adata.obsm[keys.umap] = umap
+    adata.uns[keys.key][LAID_OUT] = True
+
+
+def add_umap(adata: AnnData, key: str, umap: Umap | None = None) -> None:
+    """Lay out the result in a user's object."""
+    parameters = results.params_of(adata, key)
+    layout = compute_umap(
+        results.placement_of(adata, key), umap or parameters["reporting"]["umap"], parameters["seed"]
+    )
+    set_umap(adata, layout, ResultKeys(key))
+
+
+def with_umap(adata: AnnData, key: str) -> Result:
+    """The result in a user's object, to which a UMAP is added first if it has none."""
+    if LAID_OUT not in adata.uns.get(key, ()) or ResultKeys(key).umap not in adata.obsm:
+        add_umap(adata, key)
+    return Result.of(adata, key)

@@ -24,6 +24,8 @@ AUC_CELLS = 20_000
 MIN_SHARED_WEIGHT = 10
 #: Keeps the effect size finite for a gene that is constant in both sets.
 VARIANCE_FLOOR = 1e-6
+#: Above any log-normalised value, so that one sort ranks the values of each gene in each batch.
+STRATUM_WIDTH = 16
 STATISTICS = ["effect_size", "auc", "log2_fold_change", "share_in", "share_out", "within_batch"]
 
 
@@ -73,33 +75,33 @@ def _block_moments(
     return np.stack(moments), values[sampled]
 
 
-def _auc(values: sparse.csc_matrix, side: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
-    """For each gene, the chance that a cell inside expresses more than one outside, of the same batch."""
-    import scranpy
+def _auc(values: sparse.csc_matrix, side: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """For each gene, the chance that a cell inside expresses more than one outside in its batch; ties count half.
 
-    compared = side != 0
-    if np.unique(side[compared]).size < 2:
-        return np.full(values.shape[1], np.nan)
-    scores = scranpy.score_markers(
-        values[compared].T,
-        (side[compared] < 0).astype(np.uint32),
-        block=None if batches is None else batches[compared],
-        block_weight_policy="none",
-        compute_group_mean=False,
-        compute_group_detected=False,
-        compute_cohens_d=False,
-        compute_delta_mean=False,
-        compute_delta_detected=False,
-        all_pairwise=True,
-    )
-    return np.asarray(scores["auc"])[1, 0]
+    Only non-zeros are ranked. (scranpy 0.3 has this statistic, but crashes on blocked pairwise comparisons.)
+    """
+    entries, shape = values.tocoo(), (values.shape[1], batches.max() + 1)
+    strata = np.ravel_multi_index((entries.col, batches[entries.row]), shape)
+    keys = strata * STRATUM_WIDTH + entries.data.astype(float)
+    inside, outside = (np.sort(keys[side[entries.row] == sign]) for sign in (1, -1))
+    n_in, n_out = (np.bincount(batches[side == sign], minlength=shape[1]) for sign in (1, -1))
+
+    def per_stratum(keys: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount((keys // STRATUM_WIDTH).astype(int), weights, shape[0] * shape[1]).reshape(shape)
+
+    found_in, found_out = per_stratum(inside), per_stratum(outside)
+    below = per_stratum(inside, (outside.searchsorted(inside) + outside.searchsorted(inside, "right")) / 2)
+    earlier = found_out.cumsum().reshape(shape) - found_out
+    wins = below - found_in * earlier + (n_out - found_out) * (n_in + found_in) / 2
+    weight = 1 / np.maximum(n_in + n_out, 1)
+    return wins @ weight / ((n_in * n_out) @ weight or np.nan)
 
 
 def score_contrasts(
     counts: Matrix, contrasts: Contrasts, batches: np.ndarray, eligible: np.ndarray
 ) -> pd.DataFrame:
     """The ``eligible`` genes that are higher inside each contrast, best first, as ``contrast`` and ``column``."""
-    parts, kept = contrasts.parts, contrasts.parts >= 0
+    parts, kept, batches = contrasts.parts, contrasts.parts >= 0, batches.astype(np.int64)
     n_batches, groups = batches.max() + 1, np.full(len(parts), -1)
     pairs, groups[kept], sizes = np.unique(
         parts[kept].astype(np.int64) * n_batches + batches[kept], return_inverse=True, return_counts=True
@@ -119,13 +121,14 @@ def score_contrasts(
     effect[~weights.plain.any(2).all(0)] = 0  # nothing to compare with
     effect[:, ~eligible] = 0
     sample = sparse.vstack(blocks, format="csr").tocsc()
+    sample.eliminate_zeros()
 
     tables = []
     for at, side in enumerate(contrasts.sides):
         best = np.argsort(-effect[at], kind="stable")[: contrasts.n_genes[at]]
         best = best[effect[at, best] > 0]
         if len(best):
-            blocked = batches[sampled] if weights.within[at] and n_batches > 1 else None
+            blocked = batches[sampled] * weights.within[at]
             auc = _auc(sample[:, best], side[parts[sampled]], blocked)
             values = [effect[at, best], auc, difference[at, best] / np.log(2), *share[:, at, best]]
             statistics = dict(zip(STATISTICS, [*np.round(values, 4), weights.within[at]], strict=True))

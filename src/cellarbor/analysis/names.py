@@ -23,6 +23,7 @@ Names = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
 
 _HEADERS = {
     "name": re.compile(r"name|label|annotation|(cell[ _.]?)?type", re.I),
+    "cell": re.compile(r"cell|barcode", re.I),
     "cluster": re.compile(r"cluster", re.I),
     "gene": re.compile(r"(marker[ _.]?)?genes?|markers?", re.I),
 }
@@ -33,7 +34,7 @@ MIN_SCORE = 0.4
 
 
 def read_names(names: Names) -> pd.DataFrame:
-    """Text columns ``name`` and either ``cluster`` or ``gene``."""
+    """Text columns ``name`` and one of ``cluster``, ``gene`` and ``cell``."""
     if isinstance(names, Mapping):
         by_cluster = all(isinstance(value, str) for value in names.values())
         table = pd.DataFrame(
@@ -45,21 +46,21 @@ def read_names(names: Names) -> pd.DataFrame:
         role: next((column for column in table if pattern.fullmatch(str(column).strip())), None)
         for role, pattern in _HEADERS.items()
     }
-    what = "gene" if found["cluster"] is None else "cluster"
+    what = next((role for role in ("cell", "cluster") if found[role] is not None), "gene")
     if found["name"] is None or found[what] is None:
         raise CellarborError(
             f"The table of names has the columns {listing(table.columns)}. It needs a header line with "
-            "`cluster` and `name`, or with `name` and `gene`."
+            "`name` and one of `cluster`, `gene` and `cell`."
         )
     table = pd.DataFrame({role: table[found[role]] for role in ("name", what)}).explode(what).dropna()
     table = table.astype(str).apply(lambda column: column.str.strip())
-    table[what] = table[what].str.split(r"[,;\s]+")
-    table = table.explode(what)
+    if what != "cell":
+        table = table.assign(**{what: table[what].str.split(r"[,;\s]+")}).explode(what)
     table = table[(table != "").all(axis=1)].drop_duplicates(ignore_index=True)
     if table.empty:
         raise CellarborError("The table of names has no rows. Give at least one name.")
-    if what == "cluster" and len(twice := table["cluster"][table["cluster"].duplicated()]):
-        raise CellarborError(f"The table gives cluster {twice.iloc[0]} two names. Keep one of them.")
+    if what != "gene" and len(twice := table[what][table[what].duplicated()]):
+        raise CellarborError(f"The table gives {what} {twice.iloc[0]} two names. Keep one of them.")
     return table
 
 
@@ -74,6 +75,7 @@ def _from_markers(result: Result, table: pd.DataFrame) -> pd.Series:
         )
     table = table[present]
     mean, share = dots(result.expression(list(table["gene"])), result.clusters[result.rows])
+    mean = np.expm1(mean)
     level = ((mean - mean.min()) / mean.max()).where(share >= MIN_SHARE, 0)
     scores = level.T.groupby(table["name"].to_numpy(), sort=False).mean()
     for cluster, column in scores.items():
@@ -83,14 +85,25 @@ def _from_markers(result: Result, table: pd.DataFrame) -> pd.Series:
     return scores.idxmax()[scores.max() >= MIN_SCORE]
 
 
-def name_cells(result: Result, table: pd.DataFrame) -> pd.Categorical:
-    """Each cell's name. The cells of a cluster that ``table`` does not name keep the name that they had."""
-    clusters = result.clusters
-    names = _from_markers(result, table) if "gene" in table else table.set_index("cluster")["name"]
+def _by_cluster(clusters: pd.Categorical, names: pd.Series) -> np.ndarray:
     if len(unknown := names.index.difference(clusters.categories)):
         raise CellarborError(
             f"The table names cluster {unknown[0]!r}, but the clusters are {listing(clusters.categories, 30)}. "
             "Their numbers change with each cut: use those of the current report."
         )
-    new = np.append(names.reindex(clusters.categories).to_numpy(object), None)[clusters.codes]
+    return np.append(names.reindex(clusters.categories).to_numpy(object), None)[clusters.codes]
+
+
+def _by_cell(cells: pd.Index, names: pd.Series) -> np.ndarray:
+    if len(unknown := names.index.difference(cells)):
+        raise CellarborError(
+            f"The table names cells that this result lacks: {listing(unknown)}. Use the names in its clusters.csv."
+        )
+    return names.reindex(cells).to_numpy(object)
+
+
+def name_cells(result: Result, table: pd.DataFrame) -> pd.Categorical:
+    """Each cell's name. A cell that ``table`` does not name keeps the name that it had."""
+    names = _from_markers(result, table) if "gene" in table else table.set_index(table.columns[1])["name"]
+    new = _by_cell(result.adata.obs_names, names) if "cell" in table else _by_cluster(result.clusters, names)
     return pd.Categorical(new if result.names is None else np.where(pd.isna(new), result.names, new))

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from natsort import natsorted
 from scipy import sparse
 
 from cellarbor import io, results
 from cellarbor.analysis.branches import Branches
 from cellarbor.analysis.expression import log_normalise, representatives, take
 from cellarbor.analysis.keys import DOUBLET_COLUMNS, QC_COLUMNS, ResultKeys
+from cellarbor.artefacts import History
 from cellarbor.chunks import Matrix
-from cellarbor.errors import CellarborError, unknown_name
+from cellarbor.errors import unknown_name
 from cellarbor.keys import REMOVED
 from cellarbor.model import Model
 from cellarbor.pp import design
@@ -42,10 +44,15 @@ def sample_key_of(obs: pd.DataFrame, sample_key: str | None, batch_key: str | No
     return sample_key or (io.SAMPLE_KEY if io.SAMPLE_KEY in obs else batch_key)
 
 
+def listed_genes(var: pd.DataFrame) -> np.ndarray:
+    """A mask of the genes that every sample lists: the zeros of the others are not observations."""
+    return ~np.asarray(var.get(io.UNLISTED_KEY, np.zeros(len(var))), bool)
+
+
 def known(values: pd.Series) -> pd.Categorical:
     """Categories of text, in which an empty value is missing."""
     groups = design.groups(values.to_frame("values"), "values")
-    return groups.set_categories(groups.categories.difference([design.MISSING, ""], sort=False))
+    return groups.set_categories(natsorted(set(groups.categories) - {design.MISSING, ""}))
 
 
 class Result:
@@ -69,8 +76,6 @@ class Result:
 
     @cached_property
     def model(self) -> Model:
-        if self.method == PREDICT:
-            raise CellarborError("These cells were placed by predict. Do this on the reference run instead.")
         return results.model_of(self.adata, self.keys.key)
 
     @cached_property
@@ -82,13 +87,17 @@ class Result:
         ).remove_unused_categories()
 
     @property
+    def n_kept(self) -> int:
+        return int((self.clusters.codes >= 0).sum())
+
+    @property
     def leaves(self) -> np.ndarray:
         return np.asarray(self.adata.obsm[self.keys.leaves])[:, 0]
 
     @cached_property
     def branches(self) -> Branches | None:
         """The tree, if there is one and the clusters are still a cut of it."""
-        tree = None if self.method == PREDICT else self.model.tree
+        tree = self.model.tree
         if tree is None or tree.n_leaves < 2:
             return None
         branches, kept = Branches.of(tree, self.leaves, self.clusters.codes), self.leaves >= 0
@@ -119,7 +128,25 @@ class Result:
     def labels(self) -> pd.Categorical | None:
         """The user's own labels."""
         key = self.params["label_key"]
-        return known(self.adata.obs[key]) if key in self.adata.obs else None
+        labels = known(self.adata.obs[key]) if key in self.adata.obs else None
+        return labels if labels is not None and len(labels.categories) else None
+
+    def grouped_by(self, name: str | None) -> pd.Categorical | None:
+        """Another column as groups of the kept cells; None for the clusters themselves."""
+        if name is None or name == self.keys.cluster:
+            return None
+        if name not in self.adata.obs:
+            raise unknown_name("cell metadata column", name, self.adata.obs.columns)
+        return known(self.adata.obs[name].where(self.clusters.codes >= 0))
+
+    @property
+    def groupings(self) -> dict[str, pd.Categorical]:
+        """:attr:`factors`, and the user's labels."""
+        return self.factors | ({} if self.labels is None else {self.params["label_key"]: self.labels})
+
+    @property
+    def histories(self) -> dict[str, History]:
+        return {k: v for k, v in self.model.histories.items() if v}
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -144,9 +171,14 @@ class Result:
         """The counts of :attr:`rows`."""
         return take(self.counts, self.rows)
 
+    @cached_property
+    def normalised(self) -> sparse.csr_matrix:
+        """:attr:`sample`, log-normalised."""
+        return log_normalise(self.sample)
+
     def expression(self, genes: list[str]) -> sparse.csr_matrix:
         """:attr:`rows` × ``genes``, log-normalised."""
-        return log_normalise(self.sample)[:, self.columns(genes)]
+        return self.normalised[:, self.columns(genes)]
 
     @property
     def umap(self) -> np.ndarray:
@@ -158,8 +190,7 @@ class Result:
 
     @property
     def listed(self) -> np.ndarray:
-        """The genes that every sample lists: the zeros of the others are not observations."""
-        return ~np.asarray(self.adata.var.get(io.UNLISTED_KEY, np.zeros(self.adata.n_vars)), bool)
+        return listed_genes(self.adata.var)
 
     def find_genes(self, genes: list[str]) -> np.ndarray:
         """The column of each gene, by name or by symbol; −1 if there is none."""

@@ -10,6 +10,7 @@ from cellarbor.pp import design
 
 #: Samples × groups × genes: 2 GB as float64.
 MAX_SUMS = 1 << 28
+SHEET_COLUMNS = ("id", "sample", "cluster", "n_cells")
 
 
 def cells_by_sample(samples: pd.Categorical, groups: pd.Categorical) -> pd.DataFrame:
@@ -23,11 +24,7 @@ def cells_by_sample(samples: pd.Categorical, groups: pd.Categorical) -> pd.DataF
 def _sample_sheet(result: Result, samples: pd.Categorical) -> pd.DataFrame:
     """The user's columns that have one value in each sample."""
     obs, first = result.adata.obs, np.unique(samples.codes, return_index=True)[1]
-    own = [
-        name
-        for name in obs
-        if name.partition(result.keys.key)[0] and name not in {"sample", "cluster", "n_cells"}
-    ]
+    own = [name for name in obs if not result.keys.owns(name) and name not in SHEET_COLUMNS]
     codes = ((name, pd.factorize(obs[name])[0]) for name in own)
     constant = [name for name, values in codes if (values == values[first][samples.codes]).all()]
     return obs[constant].iloc[first]

@@ -12,14 +12,21 @@ from cellarbor.analysis.samples import cells_by_sample
 #: The most groups that a chart tells apart.
 SHOWN_GROUPS = 60
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
-QC_TITLES = {
+#: Each cell's figures, with their titles.
+FIGURES = {
+    "confidence": "Confidence",
+    "novelty": "Novelty",
     "total_counts": "Counts per cell",
     "n_genes": "Genes per cell",
     "pct_mito": "Mitochondrial counts (%)",
     "doublet_score": "Doublet score",
 }
+QC_FIGURES = ("total_counts", "n_genes", "pct_mito", "doublet_score")
+#: The titles of those that are drawn on a log scale.
+LOGGED = (FIGURES["total_counts"], FIGURES["n_genes"])
 #: A name is in a cluster's title if this share of its cells has it.
 TITLE_SHARE = 0.2
+UBIQUITOUS = 0.9
 PALETTE = (
     "#3b75af", "#ef8636", "#519e3e", "#c53a32", "#8d69b8", "#84584e", "#d57dbe", "#b5b831", "#33b5c7", "#1f3f77",
     "#f2bd42", "#146b52", "#f28e8a", "#5b2a86", "#8fcf7e", "#a3195b", "#93b8e3", "#a8700f", "#c3aadb", "#566b2b",
@@ -66,25 +73,50 @@ def titled(result: Result) -> pd.Categorical:
     return result.clusters.rename_categories([f"{number} {name}".strip() for number, name in names.items()])
 
 
-def composition(result: Result, groups: pd.Categorical) -> pd.DataFrame:
-    """Clusters × groups: the number of cells."""
-    kept = result.clusters.codes >= 0
-    return cells_by_sample(result.clusters[kept], groups[kept]).rename_axis("cluster")
+def composition(
+    result: Result, groups: pd.Categorical, clusters: pd.Categorical | None = None
+) -> pd.DataFrame:
+    """Clusters × groups: the number of cells. ``clusters`` may rename or merge those of the result."""
+    clusters = result.clusters if clusters is None else clusters
+    kept = clusters.codes >= 0
+    return cells_by_sample(clusters[kept], groups[kept]).rename_axis("cluster")
+
+
+def cell_figures(result: Result) -> dict[str, np.ndarray]:
+    """Title → each cell's value, for the :data:`FIGURES` that the result has."""
+    found = {
+        title: result.cells[name].to_numpy(float) for name, title in FIGURES.items() if name in result.cells
+    }
+    return {title: values for title, values in found.items() if not np.isnan(values).all()}
+
+
+def colour_range(values: np.ndarray) -> tuple[float, float]:
+    """The ends of a colour scale, which a few extreme cells do not stretch."""
+    values = values[np.isfinite(values)]
+    low = values.min() if len(values) else 0
+    above = values[values > low]
+    return float(low), float(np.quantile(above, 0.98) if len(above) else low)
 
 
 def qc_quantiles(result: Result, groups: pd.Categorical) -> dict[str, pd.DataFrame]:
-    """For each QC figure that the cells have, groups × :data:`QUANTILES` of the kept cells."""
+    """Title → groups × :data:`QUANTILES` of the kept cells, for each QC figure that they have."""
     kept = result.clusters.codes >= 0
     cells = result.cells[kept]
-    names = [name for name in QC_TITLES if name in cells and cells[name].notna().any()]
+    names = [name for name in QC_FIGURES if name in cells and cells[name].notna().any()]
     table = cells[names].groupby(groups[kept], observed=False).quantile(np.array(QUANTILES))
-    return {name: table[name].unstack().reindex(groups.categories) for name in names}
+    return {FIGURES[name]: table[name].unstack().reindex(groups.categories) for name in names}
 
 
-def top_genes(markers: pd.DataFrame, n_genes: int, limit: int) -> list[str]:
+def telling(markers: pd.DataFrame, n_genes: int) -> pd.DataFrame:
+    """Each cluster's best markers, passing over genes that nearly all other cells express too (ribosomal ones)."""
+    order = np.lexsort((markers["share_out"] > UBIQUITOUS, pd.factorize(markers["cluster"])[0]))
+    return markers.iloc[order].groupby("cluster", sort=False).head(n_genes)
+
+
+def top_genes(markers: pd.DataFrame, n_genes: int = 4, limit: int = 120) -> list[str]:
     """Up to ``n_genes`` of each cluster's best markers, cluster by cluster, and fewer if they exceed ``limit``."""
     each = max(1, min(n_genes, limit // max(1, markers["cluster"].nunique())))
-    return list(markers.groupby("cluster", sort=False).head(each)["gene"].unique()[:limit])
+    return list(telling(markers, each)["gene"].unique()[:limit])
 
 
 def dots(values: sparse.csr_matrix, groups: pd.Categorical) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,5 +1,6 @@
 """Reporting: the UMAP, doublets, markers, the report, and the files of a result."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,21 @@ from anndata import AnnData
 from cellarbor import results
 from cellarbor.analysis.doublets import score_doublets
 from cellarbor.analysis.keys import DOUBLET_COLUMNS, NOVEL, QC_COLUMNS, ResultKeys
-from cellarbor.analysis.layout import compute_umap
+from cellarbor.analysis.layout import compute_umap, set_umap
 from cellarbor.analysis.markers import MarkerTables, find_markers
 from cellarbor.analysis.names import name_cells, read_names
+from cellarbor.analysis.reference import MODEL, SavedModel, build_reference
 from cellarbor.analysis.result import PREDICT, Result, sample_key_of
 from cellarbor.analysis.samples import cells_by_sample, pseudobulk
 from cellarbor.artefacts import Placement
 from cellarbor.model import Model
 from cellarbor.params.reporting import Doublets, Reporting
 from cellarbor.pp import design
+from cellarbor.report import render
 from cellarbor.stages.preprocessing import is_kept
 from cellarbor.stages.step import Step
 
 KEYS = ResultKeys()
-SCANPY_UMAP = "X_umap"
 
 
 def check_reporting(counts: AnnData, reporting: Reporting) -> pd.DataFrame:
@@ -46,9 +48,7 @@ def find_doublets(
     return score_doublets(counts.X, samples, is_kept(cells), doublets, seed)
 
 
-def with_cell_figures(
-    counts: AnnData, cells: pd.DataFrame, umap: np.ndarray, doublets: pd.DataFrame
-) -> AnnData:
+def with_cell_figures(counts: AnnData, cells: pd.DataFrame, doublets: pd.DataFrame) -> AnnData:
     """A new object around the same counts, with the user's annotations but none of an earlier result's."""
     stale = [KEYS.label, KEYS.novelty, *map(KEYS.column, DOUBLET_COLUMNS)]
     adata = AnnData(counts.X, var=counts.var.copy(), uns=dict(counts.uns))
@@ -56,10 +56,6 @@ def with_cell_figures(
     adata.obsm, adata.varm = dict(counts.obsm), dict(counts.varm)
     for name, column in (*cells[list(QC_COLUMNS)].items(), *doublets.items()):
         adata.obs[KEYS.column(name)] = column.to_numpy()
-    # scanpy's plots read X_umap, which is ours unless the user brought one.
-    if SCANPY_UMAP not in adata.obsm or np.array_equal(adata.obsm[SCANPY_UMAP], adata.obsm.get(KEYS.umap)):
-        adata.obsm[SCANPY_UMAP] = umap
-    adata.obsm[KEYS.umap] = umap
     return adata
 
 
@@ -81,9 +77,10 @@ def gather_result(
     names: pd.DataFrame,
     parameters: dict[str, Any],
 ) -> Result:
-    adata = with_cell_figures(counts, cells, umap, doublets)
+    adata = with_cell_figures(counts, cells, doublets)
     adata.var[KEYS.column("selected")] = genes["selected"].to_numpy()
     results.annotate(adata, placement, clusters, model, parameters)
+    set_umap(adata, umap, KEYS)
     return named(adata, names)
 
 
@@ -119,62 +116,63 @@ def _sample_files(result: Result) -> dict[str, pd.DataFrame]:
     }
 
 
-def result_files(result: Result, markers: MarkerTables, metrics: dict[str, Any]) -> dict[str, Any]:
+def result_files(
+    result: Result, markers: MarkerTables, metrics: dict[str, Any], report: str
+) -> dict[str, Any]:
     """File name → content, for the output folder."""
     files = {
         "clusters.csv": cluster_table(result),
         "result.h5ad": result.adata,
         "metrics.json": metrics,
         "markers.csv": markers.clusters,
-        "model": result.model,
+        "report.html": report,
+        **({} if result.branches is None else {"split_markers.csv": markers.splits}),
         **_sample_files(result),
     }
+    if suffix := result.params["reporting"]["figures"]:
+        from cellarbor.report.figures import all_figures, write
+
+        figures = all_figures(result, markers.clusters)
+        files |= {f"figures/{name}.{suffix}": partial(write, figure) for name, figure in figures.items()}
     return files
 
 
-STEPS = (
-    Step(
-        "reporting", "Check the names and samples", check_reporting, ("counts", "params:reporting"), "names"
-    ),
-    Step(
-        "reporting",
-        "Lay out the UMAP",
-        compute_umap,
-        ("placement", "params:reporting.umap", "params:seed"),
-        "umap",
-    ),
-    Step(
-        "reporting",
-        "Score doublets",
-        find_doublets,
-        (
-            "counts",
-            "cells",
-            "params:reporting.doublets",
-            "params:reporting.sample_key",
-            "params:batch_key",
-            "params:seed",
-        ),
-        "doublets",
-    ),
-    Step(
-        "reporting",
-        "Annotate the cells",
-        gather_result,
-        (
-            "counts",
-            "cells",
-            "genes",
-            "placement",
-            "clusters",
-            "model",
-            "umap",
-            "doublets",
-            "names",
-            "parameters",
-        ),
-        "result",
-    ),
+def run_files(
+    result: Result,
+    markers: MarkerTables,
+    metrics: dict[str, Any],
+    report: str,
+    saved: SavedModel,
+    picture: Any,
+) -> dict[str, Any]:
+    """:func:`result_files`, the model, and the embedding's picture (a figure, or the bytes of a saved one)."""
+    own = {MODEL: saved.save, "embedding.png": picture if isinstance(picture, bytes) else picture.savefig}
+    return result_files(result, markers, metrics, report) | own
+
+
+# fmt: off
+DOUBLETS = Step("reporting", "Score doublets", find_doublets,
+                ("counts", "cells", "params:reporting.doublets", "params:reporting.sample_key",
+                 "params:batch_key", "params:seed"), "doublets")
+DESCRIBE = (
     Step("reporting", "Find marker genes", score_markers, ("result",), "markers"),
-    Step("reporting", "Gather the files", result_files, ("result", "markers", "metrics"), "files"),
+    Step("reporting", "Write the report", render, ("result", "markers", "metrics"), "report"),
 )
+#: From ``result`` to ``files``: all that a cut or new names have to repeat.
+PUBLISH = (
+    *DESCRIBE,
+    Step("reporting", "Prepare for new samples", build_reference, ("result",), "reference"),
+    Step("reporting", "Gather the files", run_files,
+         ("result", "markers", "metrics", "report", "reference", "embedding_picture"), "files"),
+)
+STEPS = (
+    Step("reporting", "Check names and samples", check_reporting, ("counts", "params:reporting"), "names"),
+    Step("reporting", "Lay out the UMAP", compute_umap,
+         ("placement", "params:reporting.umap", "params:seed"), "umap"),
+    DOUBLETS,
+    Step("reporting", "Annotate the cells", gather_result,
+         ("counts", "cells", "genes", "placement", "clusters", "model", "umap", "doublets", "names",
+          "parameters"), "result"),
+    *PUBLISH,
+)
+# fmt: on

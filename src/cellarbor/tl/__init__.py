@@ -1,5 +1,24 @@
-"""Tools that work in place on an AnnData, as scanpy's do."""
+"""Tools that work on an AnnData, as scanpy's do. ``key`` is always the ``key_added`` of :func:`cluster`."""
 
 from cellarbor.tl._cluster import cluster, cut
+from cellarbor.tl._denoise import denoise
+from cellarbor.tl._describe import cell_counts, doublets, markers, pseudobulk, report, umap
+from cellarbor.tl._predict import load_model, predict, save_model
+from cellarbor.tl._refine import annotate, subcluster
 
-__all__ = ["cluster", "cut"]
+__all__ = [
+    "annotate",
+    "cell_counts",
+    "cluster",
+    "cut",
+    "denoise",
+    "doublets",
+    "load_model",
+    "markers",
+    "predict",
+    "pseudobulk",
+    "report",
+    "save_model",
+    "subcluster",
+    "umap",
+]

@@ -1,0 +1,147 @@
+"""Denoised expression of any gene, as expected counts per 10,000."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import torch
+from anndata import AnnData
+from scipy import sparse
+from torch import Tensor
+
+from cellarbor.analysis.expression import DEPTH
+from cellarbor.analysis.result import Result
+from cellarbor.chunks import CHUNK_CELLS, map_chunks
+from cellarbor.errors import CellarborError
+from cellarbor.model import Model
+from cellarbor.models.batches import Cells
+from cellarbor.models.denoiser import CountAutoencoder
+from cellarbor.models.device import pick_device
+from cellarbor.models.heads import fit_head
+from cellarbor.models.zinb import LOG_MEAN_RANGE
+from cellarbor.pp.genes import size_factors
+from cellarbor.store.files import AnyPath, atomic
+from cellarbor.store.h5ad import write_counts
+
+#: Dense values in one chunk: 64 MB.
+CHUNK_VALUES = 1 << 24
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    """From counts to the denoiser's last hidden layer, in each cell's own batch."""
+
+    model: Model
+    columns: np.ndarray
+    device: str
+
+    @torch.no_grad()
+    def __call__(self, block: sparse.csr_matrix, batches: np.ndarray) -> Tensor:
+        assert self.model.denoiser is not None
+        where = pick_device(self.device)
+        network = CountAutoencoder.load(self.model.denoiser, where)
+        cells = self.model.cells(block, batches, self.columns, where)
+        return network.last_hidden(network.codes(cells), cells.batches if (batches >= 0).all() else None)
+
+
+def _decode(
+    block: sparse.csr_matrix, batches: np.ndarray, *, encoder: _Encoder, weight: np.ndarray, bias: np.ndarray
+) -> np.ndarray:
+    hidden = encoder(block, batches)
+    log_mean = torch.addmm(hidden.new_tensor(bias), hidden, hidden.new_tensor(weight).T)
+    scale = DEPTH / encoder.model.scaling.median_total
+    return log_mean.clamp_(*LOG_MEAN_RANGE).exp_().mul_(scale).cpu().numpy()
+
+
+def _heads(
+    result: Result, encoder: _Encoder, columns: np.ndarray, batches: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's weights and bias: the denoiser's own for its genes, and a new head's for the others."""
+    assert result.model.denoiser is not None
+    own = pd.Index(result.model.scaling.genes).get_indexer(result.adata.var_names[columns])
+    weight, bias = (
+        np.asarray(result.model.denoiser.weights[f"heads.{name}"])[own] for name in ("weight", "bias")
+    )
+    if (others := own < 0).any():
+        hidden, counts = encoder(result.sample, batches[result.rows]), result.sample[:, columns[others]]
+        factors = size_factors(np.asarray(result.sample.sum(1)).ravel(), result.model.scaling.median_total)
+        means = hidden.new_tensor(np.asarray(counts.sum(0)).ravel() / factors.sum())
+        cells = Cells(counts, factors, batches[result.rows], hidden.device)
+        fitted = fit_head(
+            hidden, cells, means, seed=result.params["seed"], progress=result.params["progress"]
+        )
+        weight[others], bias[others] = (each.cpu().numpy() for each in fitted)
+    return weight, bias
+
+
+def chosen_columns(result: Result, genes: list[str] | None) -> np.ndarray:
+    """The ascending columns of ``genes``, or of all that every sample lists."""
+    if result.model.denoiser is None:
+        raise CellarborError("This result's method trains no denoiser. Use the default method.")
+    if genes is None:
+        return np.flatnonzero(result.listed)
+    columns = np.unique(result.columns(genes))
+    if not len(columns):
+        raise CellarborError("The list of genes is empty. Name some, or leave it out for all of them.")
+    if len(unlisted := columns[~result.listed[columns]]):
+        name = result.adata.var_names[unlisted[0]]
+        raise CellarborError(
+            f"Some sample does not list the gene {name!r}, so its zeros are not data. Leave it out."
+        )
+    return columns
+
+
+def denoised_blocks(result: Result, columns: np.ndarray, device: str) -> Iterator[tuple[slice, np.ndarray]]:
+    """Consecutive cells and their values for the genes at ``columns``; 0 for a removed cell."""
+    model, found = result.model, result.batches
+    batches = pd.Index(model.scaling.batch_names).get_indexer(found.categories)[found.codes]
+    removed = result.clusters.codes < 0
+    batches[removed] = 0
+    encoder = _Encoder(model, model.columns_in(result.adata.var_names), device)
+    weight, bias = _heads(result, encoder, columns, batches)
+    size = int(np.clip(CHUNK_VALUES // len(columns), 1, CHUNK_CELLS))
+    blocks = map_chunks(
+        partial(_decode, encoder=encoder, weight=weight, bias=bias), result.counts, batches, size=size
+    )
+    for start, block in zip(range(0, len(batches), size), blocks, strict=True):
+        rows = slice(start, start + len(block))
+        block[removed[rows]] = 0
+        yield rows, block
+
+
+def _columns_of(block: sparse.csr_matrix, *, columns: np.ndarray) -> sparse.csr_matrix:
+    return block[:, columns]
+
+
+def write_denoised(result: Result, genes: list[str] | None, path: AnyPath, layer: str, device: str) -> None:
+    """A new ``.h5ad`` of these genes, with their counts in ``X`` and their denoised values in ``layer``."""
+    path, adata, columns = Path(path), result.adata, chosen_columns(result, genes)
+    if not layer.strip(".") or "/" in layer or layer == "counts":
+        raise CellarborError(f"A layer of denoised values cannot be called {layer!r}. Choose another name.")
+    if path.exists():
+        raise CellarborError(f"{path} already exists, and is never overwritten. Name another file.")
+    with atomic(path) as partial_file:
+        needed, free = 4 * adata.n_obs * len(columns), shutil.disk_usage(partial_file.parent).free
+        if needed > free:
+            raise CellarborError(
+                f"Denoised values are dense: these need {needed / 1e9:,.1f} GB, and the disk has "
+                f"{free / 1e9:,.1f} GB free. Choose fewer genes."
+            )
+        counts = result.counts
+        if len(columns) < adata.n_vars:
+            counts = sparse.vstack(
+                list(map_chunks(partial(_columns_of, columns=columns), counts)), format="csr"
+            )
+        written = AnnData(counts, var=adata.var.iloc[columns].copy())
+        written.obs, written.obsm = adata.obs, dict(adata.obsm)
+        write_counts(written, partial_file)
+        with partial_file.open("r+b", buffering=0) as raw, h5py.File(raw, "r+") as file:
+            values = file["layers"].create_dataset(layer, written.shape, np.float32)
+            values.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+            for rows, block in denoised_blocks(result, columns, device):
+                values[rows] = block

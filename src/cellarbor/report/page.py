@@ -1,0 +1,90 @@
+"""The page's text and tables, which can be read without its script."""
+
+from datetime import date
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cellarbor import __version__, io
+from cellarbor.analysis import summaries
+from cellarbor.analysis.cautions import Caution, find_cautions
+from cellarbor.analysis.keys import NOVEL
+from cellarbor.analysis.markers import MarkerTables
+from cellarbor.analysis.result import Result
+from cellarbor.pp import design
+from cellarbor.report.charts import TABLE_GENES, chart_data
+from cellarbor.report.methods import describe
+
+SCORES = {
+    "ari": "Adjusted Rand index",
+    "nmi": "Normalised mutual information",
+    "acc": "Accuracy, best matching",
+    "macro_f1": "Macro-F1",
+    "label_accuracy": "Transferred labels correct",
+}
+
+
+def _cluster_rows(result: Result, markers: pd.DataFrame, cautions: list[Caution]) -> list[dict[str, Any]]:
+    by_cluster = result.cells.groupby(result.clusters, observed=False)
+    table = by_cluster[["total_counts", "n_genes", "pct_mito"]].median()
+    table["confidence"], table["size"] = by_cluster["confidence"].mean(), by_cluster.size()
+    table["name"], table["colour"] = summaries.cluster_names(result), summaries.colours_of(result.clusters)
+    top = markers.assign(symbol=markers.get("symbol", markers["gene"])).groupby("cluster").head(TABLE_GENES)
+    return [
+        row | {
+            "number": number,
+            "markers": top[top["cluster"] == number].to_dict("records"),
+            "cautions": [each for each in cautions if each.cluster == number],
+        }
+        for number, row in table.to_dict("index").items()
+    ]  # fmt: skip
+
+
+def _warnings(result: Result) -> list[str]:
+    params, n_novel = result.params, int((result.clusters == NOVEL).sum())
+    confounded = design.confounded(result.adata.obs, params["batch_key"], params["condition_key"])
+    novel = (
+        f"{n_novel:,} cells ({n_novel / result.n_kept:.1%}) are unlike anything in the reference, and have no "
+        f"cluster or label. They are shown as “{NOVEL}”, with their own markers."
+    )
+    return [text for text in (confounded, n_novel and novel) if text]
+
+
+def _counted(values: pd.Series) -> dict[str, int]:
+    """How often each reason occurs, a cell having any number of them."""
+    counts = values.astype(object).value_counts().drop("", errors="ignore")
+    reasons = pd.DataFrame({"reason": [text.split("; ") for text in counts.index], "n": counts.to_numpy()})
+    return reasons.explode("reason").groupby("reason")["n"].sum().to_dict()
+
+
+def render(result: Result, markers: MarkerTables, metrics: dict[str, Any]) -> str:
+    """The whole page. Every text that comes from the data is escaped."""
+    environment = Environment(
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = "{:,.0f}".format
+    read, cautions = dict(result.adata.uns.get(io.INPUT_KEY, {})), find_cautions(result)
+    paragraph, references = describe(result)
+    return environment.get_template("page.html").render(
+        result=result,
+        title=", ".join(PurePath(each).name for each in str(read.get("source", "AnnData")).split(", "))[:200],
+        made=f"cellarbor {__version__}, {date.today()}",
+        read=read,
+        n_clusters=len(result.clusters.categories.drop(NOVEL, errors="ignore")),
+        clusters=_cluster_rows(result, markers.clusters, cautions),
+        cautions=cautions,
+        warnings=_warnings(result),
+        removed=_counted(result.cells["removed"]),
+        flags=_counted(result.cells["flags"]),
+        has_mito=result.cells["pct_mito"].notna().any(),
+        scores={title: metrics[name] for name, title in SCORES.items() if metrics.get(name) is not None},
+        paragraph=paragraph,
+        references=references,
+        data=chart_data(result, markers),
+    )

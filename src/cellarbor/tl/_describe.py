@@ -1,0 +1,138 @@
+"""Describe clusters: markers, the UMAP, doublets, tables by sample, and the report."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from cellarbor import io, params, results, scores
+from cellarbor.analysis import samples
+from cellarbor.analysis.doublets import score_doublets
+from cellarbor.analysis.keys import ResultKeys
+from cellarbor.analysis.layout import add_umap, with_umap
+from cellarbor.analysis.markers import find_markers
+from cellarbor.analysis.result import Result, sample_key_of
+from cellarbor.errors import CellarborError
+from cellarbor.params.reporting import Markers
+from cellarbor.pp import design
+from cellarbor.report import render
+from cellarbor.store.files import AnyPath
+
+
+def _options(section: str, given: dict[str, Any]) -> Any:
+    """A section of the ``reporting`` parameters, with these checked changes."""
+    return params.resolve(overrides={f"reporting.{section}": given})["reporting"][section]
+
+
+def markers(
+    adata: AnnData,
+    groupby: str | None = None,
+    *,
+    n_genes: int | None = 100,
+    splits: bool = False,
+    key: str = "cellarbor",
+) -> pd.DataFrame:
+    """The genes that are higher in each cluster than in the other cells of the same batch, best first.
+
+    All genes are scored, on observed log-normalised counts. There are no p-values, because the clusters came
+    from the same data.
+
+    Args:
+        groupby: Another ``obs`` column to take as the clusters.
+        n_genes: How many to list for each; None lists every gene that is higher.
+        splits: List those of each side of each split of the tree instead.
+
+    Returns:
+        The columns of ``markers.csv`` or, with ``splits``, of ``split_markers.csv``.
+    """
+    result = Result.of(adata, key)
+    if splits and (groupby is not None or result.branches is None):
+        raise CellarborError(
+            "Splits need the default method's tree, with its clusters unchanged and no groupby."
+        )
+    count = _options("markers", {"n_genes": result.adata.n_vars if n_genes is None else n_genes})["n_genes"]
+    wanted: Markers = {"n_genes": 0 if splits else count, "n_split_genes": count if splits else 0}
+    tables = find_markers(result, wanted, result.grouped_by(groupby))
+    return tables.splits if splits else tables.clusters
+
+
+def umap(adata: AnnData, *, key: str = "cellarbor", **options: Any) -> None:
+    """Write ``obsm["X_" + key + "_umap"]``, and ``obsm["X_umap"]`` too unless you have your own there.
+
+    Args:
+        options: ``n_neighbours``, ``min_dist`` or ``max_cells``.
+    """
+    add_umap(adata, key, _options("umap", options))
+
+
+def doublets(
+    adata: AnnData,
+    sample_key: str | None = None,
+    *,
+    layer: str | None = None,
+    key: str = "cellarbor",
+    seed: int = 0,
+    **options: Any,
+) -> None:
+    """Write Scrublet's ``obs[key + "_doublet_score"]`` and the flag ``obs[key + "_doublet"]``. No cell is removed.
+
+    Args:
+        sample_key: Cells are scored within each value of this column; by default ``sample``, or else the batch.
+        layer: Where the counts are; by default they are found by their values.
+        options: ``expected_rate`` or ``threshold``.
+    """
+    keys, settings = ResultKeys(key), _options("doublets", options)
+    batch_key = results.params_of(adata, key)["batch_key"] if key in adata.uns else None
+    groups = design.groups(adata.obs, sample_key_of(adata.obs, sample_key, batch_key))
+    kept = np.asarray(adata.obs.get(keys.removed, np.full(adata.n_obs, "")) == "")
+    for name, column in score_doublets(io.as_counts(adata, layer).X, groups, kept, settings, seed).items():
+        adata.obs[keys.column(name)] = column.to_numpy()
+
+
+def _by_sample(
+    adata: AnnData, sample_key: str | None, groupby: str | None, key: str
+) -> tuple[Result, str, pd.Categorical]:
+    result = Result.of(adata, key)
+    if (sample_key := sample_key or result.sample_key) is None:
+        raise CellarborError("There is no column called 'sample'. Name the column of samples in sample_key.")
+    groups = result.grouped_by(groupby)
+    return result, sample_key, result.clusters if groups is None else groups
+
+
+def cell_counts(
+    adata: AnnData, sample_key: str | None = None, groupby: str | None = None, *, key: str = "cellarbor"
+) -> pd.DataFrame:
+    """Samples × clusters: the number of cells.
+
+    Args:
+        sample_key: The ``obs`` column of samples; by default ``sample``, or else the batch.
+        groupby: Another ``obs`` column to take as the clusters, such as ``cellarbor_label``.
+    """
+    result, sample_key, groups = _by_sample(adata, sample_key, groupby, key)
+    return samples.cells_by_sample(design.groups(result.adata.obs, sample_key), groups)
+
+
+def pseudobulk(
+    adata: AnnData, sample_key: str | None = None, groupby: str | None = None, *, key: str = "cellarbor"
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Raw counts summed by sample and cluster, for edgeR or DESeq2. The arguments are :func:`cell_counts`'s.
+
+    Returns:
+        The sums, genes × (sample, cluster); and a sheet with a row for each of their columns, which has
+        ``sample``, ``cluster``, ``n_cells`` and every ``obs`` column that is constant within samples.
+    """
+    return samples.pseudobulk(*_by_sample(adata, sample_key, groupby, key))
+
+
+def report(adata: AnnData, path: AnyPath, *, key: str = "cellarbor") -> None:
+    """Write the report as the HTML file ``path``. The UMAP is added to ``adata`` if it has none yet."""
+    result = with_umap(adata, key)
+    metrics = (
+        {}
+        if result.labels is None
+        else scores.agreement(pd.Series(result.labels), pd.Series(result.clusters))
+    )
+    page = render(result, find_markers(result, result.params["reporting"]["markers"]), metrics)
+    Path(path).write_text(page, encoding="utf-8")
