@@ -51,7 +51,8 @@ aae_sc:
     training: { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
   adversarial:
     prior: normal
-    discriminator: { layers: [128, 64, 32], weight: 1.0, learning_rate: 1.0e-3 }
+    # The paper leaves this rate open. At 1e-3 the encoder meets the prior with its noise alone.
+    discriminator: { layers: [128, 64, 32], weight: 1.0, learning_rate: 1.0e-4 }
   clustering:
     idec: { weight: 1.5, tolerance: 1.0e-3, refresh: 1 }
     training: *adadelta

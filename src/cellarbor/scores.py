@@ -3,6 +3,8 @@
 A score that is undefined, such as the silhouette of one cluster, is ``None``.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
@@ -11,7 +13,7 @@ from sklearn import metrics
 Scores = dict[str, float | None]
 
 #: Groups of cells, one value a cell. A missing or blank value means that the cell is in none.
-Groups = pd.Series | np.ndarray
+Groups: TypeAlias = pd.Series | np.ndarray
 
 
 def encode(groups: Groups) -> np.ndarray:

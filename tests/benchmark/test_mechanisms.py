@@ -6,7 +6,7 @@ from operator import getitem
 import numpy as np
 import pytest
 import torch
-from scipy.stats import kstest
+from scipy.stats import wasserstein_distance
 from sklearn.cluster import KMeans
 from sklearn.metrics import davies_bouldin_score
 
@@ -38,12 +38,17 @@ def pretrained(counts):
 
 
 def test_the_adversary_moves_the_codes_toward_the_prior(counts):
-    def distance_from_prior(weight):
-        changes = {"denoising.training.epochs": 200, "adversarial.discriminator.weight": weight}
-        latent = train("aae_sc", "denoiser", {"counts": counts}, **changes)["denoiser"].latent
-        return np.mean([kstest(column, "norm").statistic for column in latent.T])
+    normal = np.random.default_rng(0).normal(size=1000)
 
-    assert distance_from_prior(1.0) < 0.75 * distance_from_prior(0.0)
+    def distance_from_prior(weight):
+        changes = {
+            "denoising.training": {"epochs": 75, "batch_size": 30},
+            "adversarial.discriminator.weight": weight,
+        }
+        latent = train("aae_sc", "denoiser", {"counts": counts}, **changes)["denoiser"].latent
+        return np.mean([wasserstein_distance(column, normal) for column in latent.T])
+
+    assert distance_from_prior(1.0) < 0.5 * distance_from_prior(0.0)
 
 
 def test_the_discriminator_learns_and_the_codes_get_the_generators_gradient():

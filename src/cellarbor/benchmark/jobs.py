@@ -3,6 +3,8 @@
 import json
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,18 +81,30 @@ def _finish(run: Run, cohort: datasets.Cohort, memo: Memo, folder: Path) -> None
         )
 
 
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep each run's account of its cells and genes from burying the scores."""
+    before = logging.root.manager.disable
+    logging.disable(max(before, logging.INFO))
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
 def carry_out(job: Job) -> dict[str, str | None]:
     """Each run's key → its error, or None if its result is saved."""
     errors: dict[str, str | None] = {}
     memo: Memo = {}
     cohort = None
-    with _ONE_AT_A_TIME:
+    with _ONE_AT_A_TIME, _quiet():
         for run in job.runs:
             try:
                 cohort = cohort or datasets.load(run.dataset, run.cells, run.depth)
                 _finish(run, cohort, memo, job.folder)
                 errors[run.key] = None
             except Exception as error:
-                logger.debug("%s failed on %s.", run.method, run.dataset.name, exc_info=True)
+                if not isinstance(error, CellarborError):
+                    logger.exception("%s crashed on %s.", run.method, run.dataset.name)
                 errors[run.key] = f"{type(error).__name__}: {error}"
     return errors

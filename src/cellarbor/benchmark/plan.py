@@ -142,8 +142,10 @@ def plan(datasets: list[Dataset], parameters: dict[str, Any], overrides: dict[st
         product(*(dict.fromkeys(axes[axis]) for axis in ("k_offsets", "use_batches", "cells", "depths"))),
     )
     runs = [
-        Run(dataset, method, variant["name"], *setting, seed, (overrides, variant["set"]))
-        for seed, dataset, (method, variant), setting in grid
+        Run(
+            dataset, method, variant["name"], offset, batches, cells, depth, seed, (overrides, variant["set"])
+        )
+        for seed, dataset, (method, variant), (offset, batches, cells, depth) in grid
     ]
     if not runs:
         raise CellarborError(

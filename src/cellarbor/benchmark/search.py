@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from functools import reduce
 from operator import getitem
-from typing import Any
+from typing import Any, Literal
 
 from cellarbor.benchmark.plan import Run
 from cellarbor.errors import CellarborError
@@ -57,7 +57,7 @@ def search(
             "method, and do not compare with rivals that were not tuned on the labels.",
             objective,
         )
-    direction = "minimize" if objective == "davies_bouldin" else "maximize"
+    direction: Literal["minimize", "maximize"] = "minimize" if objective == "davies_bouldin" else "maximize"
     # Optuna's ten random trials would leave a short search no Bayesian ones.
     random_trials = min(10, settings["trials"] // 2)
     samplers = (optuna.samplers.TPESampler(seed=run.seed, n_startup_trials=random_trials) for run in runs)
