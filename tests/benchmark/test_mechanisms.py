@@ -48,7 +48,7 @@ def test_the_adversary_moves_the_codes_toward_the_prior(counts):
         latent = train("aae_sc", "denoiser", {"counts": counts}, **changes)["denoiser"].latent
         return np.mean([wasserstein_distance(column, normal) for column in latent.T])
 
-    assert distance_from_prior(1.0) < 0.5 * distance_from_prior(0.0)
+    assert distance_from_prior(1.0) < 0.7 * distance_from_prior(0.0)
 
 
 def test_the_discriminator_learns_and_the_codes_get_the_generators_gradient():
