@@ -75,10 +75,20 @@ placement:
   filepath: data/07_model_output/placement
   metadata: {kedro-viz: {layer: clustering}}
 
+request:
+  <<: *record
+  filepath: data/05_model_input/request
+  metadata: {kedro-viz: {layer: clustering}}
+
 clusters:
   <<: *table
   filepath: data/07_model_output/clusters.parquet
   metadata: {kedro-viz: {layer: clustering}}
+
+design:
+  <<: *record
+  filepath: data/08_reporting/design
+  metadata: {kedro-viz: {layer: evaluation}}
 
 metrics:
   type: json.JSONDataset

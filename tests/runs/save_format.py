@@ -27,7 +27,7 @@ if __name__ == "__main__":
     counts = io.as_counts(AnnData(rng.poisson(profiles[np.arange(90) % 3]).astype(np.float32)))
     parameters = params.resolve("default", TINY)
     files = methods.run(methods.METHODS["default"], parameters, {"counts": counts})["files"]
-    files.pop("report.html", None)
+    files = {name: content for name, content in files.items() if not name.endswith((".html", ".png"))}
 
     target = Path(__file__).with_name("formats") / str(FORMAT)
     shutil.rmtree(target, ignore_errors=True)

@@ -11,6 +11,7 @@ import pytest
 
 import cellarbor as ca
 from cellarbor import store
+from cellarbor.console.biology import cut
 from cellarbor.store.files import FORMAT
 
 SAVED = Path(__file__).with_name("formats")
@@ -32,6 +33,13 @@ def test_a_saved_result_and_model_still_open(version):
     # The cells were simulated from three types in turn.
     assert len(set(zip(result.obs["cellarbor"], np.arange(90) % 3, strict=True))) == 3
     assert result.obs["cellarbor"].nunique() == 3
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_saved_result_can_still_be_cut_again(version, tmp_path, clusters_in):
+    folder = shutil.copytree(SAVED / str(version), tmp_path / "result")
+    cut([str(folder), "--n-clusters=2"], standalone_mode=False)
+    assert clusters_in(folder)["cluster"].nunique() == 2
 
 
 def test_a_later_format_is_refused(tmp_path):

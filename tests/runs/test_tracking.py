@@ -101,7 +101,7 @@ def test_two_first_users_of_a_store_stay_apart_and_connect_to_nothing(
         assert run.data.params["gat.training.steps"] == "10"
         assert run.data.metrics["ari"] == json.loads((folder / "metrics.json").read_text())["ari"]
         assert run.data.metrics["seconds/denoising"] > 0
-        curve = next(key for key in run.data.metrics if key.startswith("denoiser/"))
+        curve = next(key for key in run.data.metrics if key.startswith("loss/denoiser/"))
         assert len(client.get_metric_history(run.info.run_id, curve)) > 1
         assert {"figures", "model", "report.html"} <= {
             each.path for each in client.list_artifacts(run.info.run_id)
@@ -128,7 +128,7 @@ def test_a_run_of_reused_steps_logs_them_too_with_its_children(run, out, tmp_pat
     parent, child = runs["again"], runs["child"]
     assert parent.data.params["denoising.training.steps"] == "100"
     assert "silhouette" in parent.data.metrics
-    assert any(key.startswith("denoiser/") for key in parent.data.metrics)
+    assert any(key.startswith("loss/denoiser/") for key in parent.data.metrics)
     assert (child.info.status, child.data.tags["mlflow.parentRunId"]) == ("FAILED", parent.info.run_id)
     assert sorted(child.data.metrics.values()) == [1, 2, 3]
 

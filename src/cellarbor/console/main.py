@@ -1,7 +1,6 @@
 """The ``cellarbor`` command, with ``run`` and ``prune``."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +8,6 @@ import click
 from cellarbor import __version__, params, store
 from cellarbor.console import biology, options, refusals
 from cellarbor.startup import start_logging
-from cellarbor.store.folder import PRIVATE
 
 logger = logging.getLogger(__name__)
 
@@ -42,11 +40,11 @@ def main(context: click.Context) -> None:
     "--sample-key", metavar="COL", help="The column of samples, for counts by sample and pseudobulk sums."
 )
 @options.input_options
-@click.option("--doublets", is_flag=True, help="Score and flag likely doublets.")
+@options.doublets_option
 @click.option(
     "--names", type=click.Path(exists=True, dir_okay=False), help="A table that names the clusters."
 )
-@click.option("--figures", type=click.Choice(["pdf", "svg"]), help="Also save the report's plots as files.")
+@options.figures_option
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same clusters. [default: 0]")
 @options.device_option
 @options.set_option
@@ -65,7 +63,7 @@ def run(method: str, **given: Any) -> None:
 
 
 @main.command()
-@click.argument("run_dir", type=click.Path(exists=True, file_okay=False))
+@options.run_dir_argument
 @click.option(
     "--keep", type=click.IntRange(min=0), default=0, show_default=True, help="Earlier results to keep."
 )
@@ -74,8 +72,6 @@ def prune(run_dir: str, keep: int) -> None:
 
     The current result stays, and so does any file that you added or edited.
     """
-    if not Path(run_dir, PRIVATE).is_dir():
-        store.read_record(run_dir)
-    with store.OutputFolder(run_dir) as folder:
+    with store.OutputFolder(run_dir, existing=True) as folder:
         removed = folder.prune(keep)
     logger.info("Removed the saved steps and %d earlier results.", len(removed))

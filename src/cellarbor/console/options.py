@@ -55,6 +55,11 @@ out_option = click.option(
     type=click.Path(file_okay=False),
     help="The output folder. A result that is already there is kept under versions/.",
 )
+run_dir_argument = click.argument("run_dir", type=click.Path(exists=True, file_okay=False))
+doublets_option = click.option("--doublets", is_flag=True, help="Score and flag likely doublets.")
+figures_option = click.option(
+    "--figures", type=click.Choice(["pdf", "svg"]), help="Also save the report's plots as files."
+)
 device_option = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), help="Where networks run. [default: auto]"
 )

@@ -29,7 +29,7 @@ class Progress:
             logger.info("Reusing saved steps: %s", ", ".join(map(_title, self._reuse.reused)))
         for node in self._reuse.reused:
             for level, message in self._reuse.messages[node.outputs[0]]:
-                logger.log(level, message)
+                logger.log(level, "(reused) %s", message)
         self._last = perf_counter()
 
     @hook_impl

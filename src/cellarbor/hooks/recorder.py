@@ -38,6 +38,8 @@ logger = logging.getLogger("cellarbor.hooks.recorder")
 Values = dict[str, Any]
 
 _LONGEST_NAME, _LONGEST_VALUE = 240, 6000
+#: Without this tag, MLflow opens an experiment on its page for language models.
+_TABLE_OF_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 
 
 class Run:
@@ -80,7 +82,7 @@ class Run:
         if found is None:
             artifacts = (self._place.parent / "mlruns").as_uri() if isinstance(self._place, Path) else None
             try:
-                return self._client.create_experiment(name, artifacts)
+                return self._client.create_experiment(name, artifacts, _TABLE_OF_RUNS)
             except MlflowException:  # Another run may have just made it.
                 if (found := self._client.get_experiment_by_name(name)) is None:
                     raise
@@ -128,7 +130,9 @@ def _batch(
     tags: Values | None = None,
 ) -> tuple[list[Metric], list[Param], list[RunTag]]:
     now = int(time.time() * 1000)
-    series = {name: [value] for name, value in _flat(metrics or {}, "/").items()} | _flat(curves or {}, "/")
+    series = {name: [value] for name, value in _flat(metrics or {}, "/").items()} | _flat(
+        {"loss": curves or {}}, "/"
+    )
     return (
         [
             Metric(name, float(value), now, step)

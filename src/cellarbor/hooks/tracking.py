@@ -4,6 +4,7 @@ MLflow takes seconds to load, and a server can hang. So it works in a process of
 (:mod:`cellarbor.hooks.recorder`), which the run sends events to and never depends on.
 """
 
+import json
 import logging
 import subprocess
 import sys
@@ -16,7 +17,6 @@ from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 from platformdirs import user_data_path
-from pydantic_core import to_json
 
 from cellarbor import __version__
 from cellarbor.hooks.progress import Progress
@@ -92,7 +92,7 @@ class Recorder:
 
     def send(self, event: str, **values: Any) -> None:
         if self._process and self._process.stdin:
-            line = to_json([event, values], fallback=lambda array: array.tolist())
+            line = json.dumps([event, values], default=lambda array: array.tolist()).encode()
             self._sender.submit(_write_line, self._process.stdin, line)
 
 
@@ -116,7 +116,7 @@ class Tracking:
         }
         parameters = self._reuse.parameters
         self._recorder.start(
-            params={key: value for key, value in parameters.items() if key in read or "parameters" in read},
+            params={key: value for key, value in parameters.items() if key in read},
             tags={
                 "input_fingerprint": self._reuse.input_fingerprint,
                 "code_fingerprint": code_version(),

@@ -31,14 +31,19 @@ def read_record(folder: AnyPath) -> dict[str, Any]:
 
 
 class OutputFolder:
-    """A context manager that holds an output folder against other runs."""
+    """A context manager that holds an output folder against other runs.
 
-    def __init__(self, path: AnyPath) -> None:
+    With ``existing``, a folder that no run has written to is refused, and left as it is.
+    """
+
+    def __init__(self, path: AnyPath, *, existing: bool = False) -> None:
         self.path = Path(path).expanduser().absolute()
         self._private = self.path / PRIVATE
         self._incoming = self._private / "incoming"
         self._outgoing = self._private / "outgoing"
         self._lock = FileLock(self._private / "lock", timeout=0)
+        if existing and not self._private.is_dir():
+            read_record(self.path)
 
     def __enter__(self) -> Self:
         try:
