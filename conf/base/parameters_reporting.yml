@@ -12,7 +12,7 @@ reporting:
   doublets:
     enabled: false
     expected_rate: 0.06
-    threshold: 0.25  # a cell that scores above this is flagged
+    threshold: 0.15  # a cell that scores above this is flagged
 
 predict:
   reference: null   # the output folder of the run that new cells are placed in

@@ -28,8 +28,8 @@ def _listed(names: str | Iterable[str]) -> list[str]:
 def _finish(figure: Figure, save: AnyPath | None) -> Figure:
     if save is not None:
         figures.write(figure, save)
-    # A notebook can show figures only once pyplot has chosen its backend.
-    pyplot.get_backend()
+    # A notebook can show figures only once pyplot has loaded its backend.
+    pyplot.switch_backend(pyplot.get_backend())
     return figure
 
 

@@ -182,7 +182,7 @@ def qc(result: Result, groups: pd.Categorical) -> Figure:
         axes.scatter(median, rows, marker="|", color="white")
         axes.set(title=name, xscale="log" if name in summaries.LOGGED else "linear")
         if name in summaries.LOGGED:
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.xaxis.set_major_formatter(NUMBER)
             axes.xaxis.set_minor_formatter("")
         _rows(axes, list(groups.categories))

@@ -151,7 +151,7 @@ def run_files(
 
 
 # fmt: off
-DOUBLETS = Step("reporting", "Score doublets", find_doublets,
+DOUBLETS = Step("reporting", "Score doublets if asked", find_doublets,
                 ("counts", "cells", "params:reporting.doublets", "params:reporting.sample_key",
                  "params:batch_key", "params:seed"), "doublets")
 DESCRIBE = (

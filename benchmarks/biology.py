@@ -1,0 +1,193 @@
+"""Measure what follows clustering. Each part prints one table of docs/biology.md.
+
+python benchmarks/biology.py ../shared/data                     # every part
+python benchmarks/biology.py ../shared/data --parts transfer novelty
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+from scipy.special import xlogy
+from sklearn.metrics import roc_auc_score
+
+import cellarbor as ca
+from cellarbor import results
+
+Rows = Iterator[dict[str, object]]
+
+#: Dataset, the reference's batch (None: a random half), and the types to leave out of it in turn.
+LEFT_OUT = (
+    ("pbmc3k", None, ("B", "NK", "FCGR3A+ Mono", "DC", "Naive CD4 T")),
+    ("zeisel", None, ("interneurons", "oligodendrocytes", "microglia")),
+    ("baron_mouse", None, ("alpha", "ductal", "endothelial")),
+    ("kang_ifnb_2800", "CTRL", ("B", "NK", "CD16 Mono")),
+)
+
+
+def clustered(adata: AnnData, **options: object) -> AnnData:
+    adata = adata.copy()
+    ca.tl.cluster(adata, progress=False, **options)
+    return adata
+
+
+def reference_cells(adata: AnnData, batch: str | None, seed: int = 0) -> np.ndarray:
+    if batch is None:
+        return np.random.default_rng(seed).permutation(adata.n_obs) < adata.n_obs // 2
+    return (adata.obs["batch"] == batch).to_numpy()
+
+
+def predicted(reference: AnnData, new: AnnData) -> pd.DataFrame:
+    """The new cells' ``obs``. Their true labels are hidden from the prediction."""
+    hidden = AnnData(new.X.copy(), var=new.var)
+    ca.tl.predict(hidden, clustered(reference, label_key="cell_type"))
+    obs = hidden.obs.assign(truth=new.obs["cell_type"].to_numpy(str))
+    return obs.assign(
+        novel=obs["cellarbor"] == "novel", right=obs["cellarbor_label"].astype(str) == obs["truth"]
+    )
+
+
+def markers(data: Path) -> Rows:
+    """The best rank of four known markers of pbmc3k, without K."""
+    for seed in range(3):
+        table = ca.tl.markers(clustered(ca.read(data / "pbmc3k.h5ad"), seed=seed))
+        ranks = (table.groupby("cluster").cumcount() + 1).groupby(table["gene"]).min()
+        yield {"seed": seed, **ranks.reindex(["CD79A", "S100A9", "NKG7", "PPBP"])}
+
+
+def transfer(data: Path) -> Rows:
+    """Label accuracy. A cell flagged as novel has no label, and counts as wrong."""
+    halves = [("pbmc3k", None, seed) for seed in range(3)]
+    for name, batch, seed in (*halves, ("kang_ifnb_2800", "CTRL", 0), ("kang_ifnb_2800", "STIM", 0)):
+        adata = ca.read(data / f"{name}.h5ad")
+        inside = reference_cells(adata, batch, seed)
+        obs = predicted(adata[inside], adata[~inside])
+        shares = {"accuracy": obs["right"].mean(), "flagged": obs["novel"].mean()}
+        yield {"dataset": name, "reference": batch or f"half {seed}", **shares}
+
+
+def novelty(data: Path) -> Rows:
+    """The share of a type that is flagged when the reference lacks it, and that of the other new cells."""
+    for name, batch, types in LEFT_OUT:
+        adata = ca.read(data / f"{name}.h5ad")
+        inside = reference_cells(adata, batch)
+        for left_out in types:
+            of_type = (adata.obs["cell_type"] == left_out).to_numpy()
+            obs, unseen = predicted(adata[inside & ~of_type], adata[~inside]), of_type[~inside]
+            yield {
+                "dataset": name,
+                "left out": left_out,
+                "cells": unseen.sum(),
+                "flagged": obs["novel"][unseen].mean(),
+                "others flagged": obs["novel"][~unseen].mean(),
+                "AUROC": roc_auc_score(unseen, obs["cellarbor_novelty"]),
+            }
+
+
+def _deviance(held_out: np.ndarray, shares: np.ndarray, totals: np.ndarray) -> float:
+    mean = np.maximum(shares, 1e-9) * totals
+    return float(2 * (xlogy(held_out, held_out / mean) - held_out + mean).sum())
+
+
+def denoising(data: Path) -> Rows:
+    """The share of the Poisson deviance of held-out counts (a fifth, by thinning) that denoising explains."""
+    for name in ("pbmc3k", "baron_mouse"):
+        adata = ca.read(data / f"{name}.h5ad")
+        held_out = adata.X.copy()
+        held_out.data = np.random.default_rng(0).binomial(held_out.data.astype(int), 0.2).astype(np.float32)
+        adata = clustered(AnnData(adata.X - held_out, var=adata.var))
+        ca.tl.denoise(adata)
+        sums, totals = np.asarray(adata.X.sum(0)).ravel(), np.asarray(held_out.sum(1))
+        by_cluster = (
+            adata.to_df().groupby(adata.obs["cellarbor"], observed=True).sum() + sums / sums.sum() * 1e4
+        )
+        by_cluster = by_cluster.div(by_cluster.sum(axis=1), axis=0).loc[adata.obs["cellarbor"]].to_numpy()
+        own = adata.var_names.isin(results.model_of(adata).scaling.genes)
+        for kind, genes in (("the model's", own), ("others", ~own & (sums > 0))):
+            counts = held_out[:, genes].toarray()
+            null = _deviance(counts, sums[genes] / sums.sum(), totals)
+            rivals = {
+                "denoised": adata.layers["denoised"][:, genes] / 1e4,
+                "cluster means": by_cluster[:, genes],
+            }
+            explained = {
+                rival: 1 - _deviance(counts, shares, totals) / null for rival, shares in rivals.items()
+            }
+            yield {"dataset": name, "genes": kind, **explained}
+
+
+def correlation(data: Path) -> Rows:
+    """Absolute Pearson correlations between independent genes, each a Poisson draw at its cell's depth."""
+    rng, real = np.random.default_rng(0), ca.read(data / "pbmc3k.h5ad").X
+    depth, rates = np.asarray(real.sum(1)), np.geomspace(0.05, 2, 200)
+    added = sparse.csr_matrix(rng.poisson(depth / np.median(depth) * rates), dtype=np.float32)
+    profile = np.asarray(real.sum(0)) / real.sum()
+    null = sparse.csr_matrix(rng.poisson(depth * profile), dtype=np.float32)
+    for name, others in (("added to pbmc3k", real), ("in one population", null)):
+        adata = clustered(AnnData(sparse.hstack([others, added], format="csr")))
+        genes = adata.var_names[-len(rates) :]
+        ca.tl.denoise(adata, genes)
+        observed = added.toarray() / np.asarray(adata.X.sum(1)) * 1e4
+        for kind, values in (
+            ("observed", observed),
+            ("denoised", adata[:, genes].layers["denoised"].toarray()),
+        ):
+            pairs = np.abs(np.corrcoef(np.log1p(values).T)[np.triu_indices(len(rates), 1)])
+            yield {
+                "genes": name,
+                "values": kind,
+                "median": np.median(pairs),
+                "95th percentile": np.quantile(pairs, 0.95),
+            }
+
+
+def doublets(data: Path) -> Rows:
+    """Against sums of random pairs of cells (6% of barcodes), and against demuxlet's calls from genotypes."""
+    cases = {}
+    for name in ("pbmc3k", "baron_mouse"):
+        counts = ca.read(data / f"{name}.h5ad").X
+        counts, n = counts[np.random.default_rng(0).permutation(counts.shape[0])], counts.shape[0] // 18
+        mixed = AnnData(sparse.vstack([counts[:n] + counts[n : 2 * n], counts[2 * n :]], format="csr"))
+        cases[f"{name}, summed pairs"] = mixed, None, np.arange(mixed.n_obs) < n
+    lines = ca.read(data / "mixology_3cl_2platforms.h5ad")
+    cases["mixology_3cl_2platforms, demuxlet"] = (
+        lines,
+        "batch",
+        (lines.obs["demuxlet_cls"] == "DBL").to_numpy(),
+    )
+    for name, (adata, sample_key, truth) in cases.items():
+        ca.tl.doublets(adata, sample_key)
+        flagged, area = (
+            adata.obs["cellarbor_doublet"],
+            roc_auc_score(truth, adata.obs["cellarbor_doublet_score"]),
+        )
+        yield {
+            "doublets": name,
+            "AUROC": area,
+            "flagged": flagged[truth].mean(),
+            "others flagged": flagged[~truth].mean(),
+        }
+
+
+PARTS = {part.__name__: part for part in (markers, transfer, novelty, denoising, correlation, doublets)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder of labelled datasets")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        table = pd.DataFrame(PARTS[name](arguments.data)).round(3).astype(str)
+        lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+        print(
+            f"\n{PARTS[name].__doc__}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()
