@@ -25,7 +25,7 @@ mlflow: $(READY)
 
 pins:  ## Write requirements.txt again: the newest versions that pyproject.toml allows, and the same torch.
 	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/pip install $$(grep '^torch==' requirements.txt) --editable '.[dev]'
+	build/pins/bin/pip install --quiet --no-compile $$(grep '^torch==' requirements.txt) --editable '.[dev]'
 	build/pins/bin/pip freeze --exclude-editable | grep -Eiv '^(nvidia-|cuda-|triton=)' \
 		| sed -e 's/+cpu$$//' -e "s/^dgl==.*/&; python_version < '3.12'/" > build/pins/requirements.txt
 	mv build/pins/requirements.txt requirements.txt

@@ -22,6 +22,7 @@ HEAVY = ("torch", "numpy", "pandas", "anndata", "kedro", "mlflow")
         ("run --out o --n-clusters 0", 1, "n_clusters cannot be 0"),
         ("run --out o --method leidn", 1, "'leiden'"),
         ("run --out o --set seed", 2, "KEY=VALUE"),
+        ("run --out o --set seed=${", 2, "KEY=VALUE"),
         ("run absent.h5ad --out o", 2, "absent.h5ad"),
         ("prune .", 1, "no finished result"),
     ],
@@ -60,7 +61,7 @@ def test_only_the_options_given_become_overrides():
         "layer": None,
         "doublets": False,
         "genes_in": "rows",
-        "settings": (),
+        "settings": ("seed=1",),
     }
     assert overrides(given) == {"input": ["a", "b"], "seed": 0, "ingestion.genes_in": "rows"}
 

@@ -73,12 +73,12 @@ set_option = click.option(
 
 
 def overrides(options: dict[str, Any]) -> dict[str, Any]:
-    """The parameters behind the options that were given, by dotted name. ``--set`` comes last."""
+    """The parameters behind the options that were given, by dotted name. They win over ``--set``."""
     given = {name: value for name, value in options.items() if value not in (None, ()) and value is not False}
     settings = assignments(given.pop("settings", ()))
     if isinstance(paths := given.get("input"), tuple):
         given["input"] = paths[0] if len(paths) == 1 else list(paths)
-    return {_PARAMETERS.get(name, name): value for name, value in given.items()} | settings
+    return settings | {_PARAMETERS.get(name, name): value for name, value in given.items()}
 
 
 def split_assignments(text: str) -> list[str]:
@@ -108,5 +108,10 @@ def _value(key: str, text: str) -> Any:
         return yaml.load(text, yaml.BaseLoader) if is_list else text
     # OmegaConf's YAML reads 1e-3 as a number, as Kedro's files do.
     from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
 
-    return OmegaConf.to_container(OmegaConf.from_dotlist([f"value={text}"]))["value"]  # type: ignore
+    try:
+        parsed: Any = OmegaConf.to_container(OmegaConf.from_dotlist([f"value={text}"]))
+    except OmegaConfBaseException as error:
+        raise ValueError(text) from error
+    return parsed["value"]
