@@ -6,6 +6,8 @@ python benchmarks/reading.py --cells 2000 --formats text mtx h5 h5ad
 Time and memory leave out imports. scanpy is not asked to transpose the table or to make it sparse.
 """
 
+# ruff: noqa: T201
+
 import argparse
 import gzip
 import resource

@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import warnings
 from itertools import islice, product
 
 import anndata as ad
@@ -37,8 +38,9 @@ class Writers:
         return folder / "a.h5ad"
 
     @staticmethod
-    def zarr(table, folder, convert=sparse.csr_matrix):
-        _anndata(table, convert).write_zarr(folder / "a.zarr")
+    def zarr(table, folder, convert=sparse.csr_matrix, version=3):
+        with ad.settings.override(zarr_write_format=version), warnings.catch_warnings(action="ignore"):
+            _anndata(table, convert).write_zarr(folder / "a.zarr")
         return folder / "a.zarr"
 
     @staticmethod

@@ -21,7 +21,17 @@ def table():
 
 
 @pytest.mark.parametrize(
-    "name", ["seurat5.rds", "seurat5_split.rds", "sparse.rds", "triplets.rds", "frame.rds", "workspace.rda"]
+    "name",
+    [
+        "seurat5.rds",
+        "seurat5_split.rds",
+        "seurat2.rds",
+        "experiment.rds",
+        "sparse.rds",
+        "triplets.rds",
+        "frame.rds",
+        "workspace.rda",
+    ],
 )
 def test_counts(name, table, same):
     same(ca.read(FOLDER / name), table)
@@ -53,3 +63,8 @@ def test_refusals(refusal, tmp_path):
     assert "'a (dgCMatrix)', 'b (dgCMatrix)'" in refusal(FOLDER / "two.rds")
     (tmp_path / "cut.rds").write_bytes((FOLDER / "seurat5.rds").read_bytes()[:500])
     assert "cut.rds cannot be read" in refusal(tmp_path / "cut.rds")
+    unbound_value = 252  # Inside the environments of R's reference classes.
+    (tmp_path / "old.rds").write_bytes(
+        b"X\n" + np.array([2, 0x30500, 0x20300, unbound_value], ">i4").tobytes()
+    )
+    assert "updateObject" in refusal(tmp_path / "old.rds")

@@ -32,10 +32,10 @@ def options(**choices):
     return st.fixed_dictionaries({name: st.sampled_from(values) for name, values in choices.items()})
 
 
-STORAGE = options(convert=[sparse.csr_matrix, sparse.csc_matrix, np.asarray])
+STORAGE = [sparse.csr_matrix, sparse.csc_matrix, np.asarray]
 FORMATS = {
-    "h5ad": STORAGE,
-    "zarr": STORAGE,
+    "h5ad": options(convert=STORAGE),
+    "zarr": options(convert=STORAGE, version=[2, 3]),
     "loom": options(chunks=[None, (2, 1), (1, 2)]),
     "mtx": options(
         prefix=["", "GSM1_x_"], suffix=["", ".gz"], features=["features", "genes"], columns=[1, 2, 3]

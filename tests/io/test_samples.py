@@ -118,6 +118,11 @@ def test_values_become_numbers_only_when_that_is_safe(texts, values, table, join
     assert column[:3].tolist() == values
 
 
+def test_a_possible_thousands_separator_is_reported(table, joined, caplog):
+    joined(pd.DataFrame({"reads": "25,096"}, table.index).to_csv())
+    assert "'25,096' stays text" in caplog.text
+
+
 def test_metadata_that_cannot_be_joined(labels, joined):
     for text, cause in {
         labels.to_csv(index=False): "No column",

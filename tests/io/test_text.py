@@ -131,10 +131,11 @@ def test_a_bad_entry_is_named(bad, gene, table, write, refusal, tmp_path):
     assert table.index[29] in message and table.columns[gene] in message
 
 
-def test_a_cell_of_missing_values_is_not_taken_for_an_annotation(table, write, refusal, tmp_path):
+@pytest.mark.parametrize("genes_in", ["rows", "columns"])
+def test_a_cell_of_missing_values_is_not_taken_for_an_annotation(genes_in, table, write, refusal, tmp_path):
     table = table.astype(float)
-    table.iloc[4] = np.nan
-    assert table.index[4] in refusal(write.text(table, tmp_path, na_rep="NA"))
+    table.iloc[0] = np.nan
+    assert table.index[0] in refusal(write.text(table, tmp_path, genes_in, na_rep="NA"))
 
 
 def test_cut_off_and_foreign_files_are_refused(table, refusal, tmp_path):

@@ -34,9 +34,7 @@ def assign_columns(layout: Layout) -> Columns:
     has_header = _has_header(layout)
     names = layout.names if has_header else [""] * len(layout.header)
     rows = [row for row in ([] if has_header else [layout.header]) + layout.body if len(row) >= len(names)]
-    n_text = next(
-        (at for at, row in enumerate(rows) if any(map(NUMBER.fullmatch, row[len(row) // 2 :]))), None
-    )
+    n_text = next((at for at, row in enumerate(rows) if not _is_text_row(row)), None)
     if n_text is None:
         raise CellarborError(
             f"Below its header of {len(names):,} fields there is no full row of numbers, so it is not a "
@@ -56,6 +54,12 @@ def assign_columns(layout: Layout) -> Columns:
             names[at] = str(number)
     annotations = [at for at in other if at != index and (names[at] or not _is_numbering(values[at]))]
     return Columns(names, counts, index, annotations, rows[:n_text], has_header)
+
+
+def _is_text_row(row: list[str]) -> bool:
+    """A row of missing values is not text: it is counts, to be refused."""
+    values = set(row[1:] or row) - MISSING
+    return bool(values) and not any(map(NUMBER.fullmatch, values))
 
 
 def _is_text(values: Sequence[str]) -> bool:

@@ -52,8 +52,7 @@ def take_counts(contents: Contents, layer: str | None, *, stream: bool = False) 
     if fractional:
         notes.append("The counts are fractional, as after alevin, RSEM or SoupX; they are used as they are.")
     matrix, var = _genes_only(matrix, slot.var, notes)
-    counts = AnnData(matrix, var=unique_genes(var, notes))
-    counts.obs = contents.obs.copy()
+    counts = AnnData(matrix, contents.obs.copy(), unique_genes(var, notes))
     counts.obsm = contents.obsm
     counts.uns[INPUT_KEY] = {
         "format": contents.format,

@@ -34,9 +34,7 @@ def locate(path: Path) -> tuple[Path, list[str]]:
         top = min((len(file.parts) for file in found), default=0)  # Deeper down may be results.
         found = [file for file in found if len(file.parts) == top]
     if not found:
-        raise CellarborError(
-            "It holds no matrix.mtx or other count file. Give the folder or file that does."
-        )
+        raise CellarborError("It holds no matrix.mtx or other count file. Give the folder or file that does.")
     best = _best(found)
     if len(best) > 1:
         raise CellarborError(

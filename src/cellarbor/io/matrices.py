@@ -96,7 +96,8 @@ def to_csr(matrix: Any, *, transpose: bool = False, stream: bool = False) -> Mat
         result = from_arrays(*arrays(matrix), matrix.shape[::-1] if by_column else matrix.shape)
         transpose ^= by_column
     elif sparse.issparse(matrix):
-        result = matrix.astype(np.float32, copy=False)
+        entries = matrix.tocoo()  # SciPy's astype would sort them, at twice the memory.
+        result = sparse.coo_matrix((entries.data.astype(np.float32), entries.coords), entries.shape)
     else:
         result = _from_dense(matrix)
     result = sparse.csr_matrix(result.T if transpose else result)

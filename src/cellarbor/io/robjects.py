@@ -1,5 +1,6 @@
 """R's saved objects as Python values. Only what is asked for is converted, and no R code is run."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -30,7 +31,15 @@ class R:
         from rdata.parser import parse_file  # Takes a second, for xarray.
 
         check_memory(path.stat().st_size // 4)
-        return cls(parse_file(path).object)
+        try:
+            return cls(parse_file(path).object)
+        except (NotImplementedError, ValueError) as error:
+            if not re.search("RObjectType|not implemented", str(error)):
+                raise
+            raise CellarborError(
+                "It holds R code that only R can load, as a SingleCellExperiment from before 2019 does. "
+                "In R, save it again after updateObject(), or save its count matrix alone with saveRDS."
+            ) from error
 
     def __bool__(self) -> bool:
         return self.type not in ("NILVALUE", "SYM")  # A NULL slot is stored as a symbol.
@@ -57,10 +66,7 @@ class R:
         return [R(node) for node in self.node.value] if self.type == "VEC" else []
 
     def members(self) -> dict[str, "R"]:
-        """The named parts of a list, an environment or a saved workspace."""
-        if self.type == "ENV":
-            chains = [R(self.node.value.frame), *R(self.node.value.hash_table).elements()]
-            return {name: value for chain in chains for name, value in chain._pairs()}
+        """The named parts of a list or a saved workspace."""
         if self.type == "LIST":
             return dict(self._pairs())
         names = self["names"].strings()

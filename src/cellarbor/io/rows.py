@@ -14,6 +14,7 @@ from cellarbor.io.matrices import rows_per_block
 from cellarbor.io.numerals import Marks, plain
 from cellarbor.io.text import MISSING, Layout, is_remark, lines_of, records
 
+#: For narrow tables, where the lines themselves outweigh their values.
 BLOCK_LINES = 20_000
 QUOTED_COMMA = re.compile(r'"\d+,\d')
 
@@ -95,7 +96,7 @@ class RowParser:
             except ValueError:
                 raise CellarborError(
                     f"Line {number:,} ({row[0][:40]!r}) has {field[:40]!r} in column "
-                    f"{self.columns.names[at]!r}, which is not a number. Correct it, or export the counts again."
+                    f"{self.columns.names[at]!r}, which is not a number. Correct it, or export it again."
                 ) from None
         return values
 

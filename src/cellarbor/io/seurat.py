@@ -117,8 +117,7 @@ def _experiment(experiment: R) -> Contents:
     genes = experiment["NAMES"] or ranges["partitioning"]["NAMES"] or ranges["ranges"]["NAMES"]
     features = ranges["elementMetadata"] or experiment["elementMetadata"]
     var = features.frame(genes.strings(), int(features["nrows"].numbers()[0]))
-    stored = assays["data"] or assays[".xData"].members()[".->data"]  # The second is from before 2019.
-    matrices = stored["listData"].members()
+    matrices = assays["data"]["listData"].members()
     # An assay on disk or computed lazily matters only if it is the counts.
     usable = {name: each for name, each in matrices.items() if name == "counts" or each["Dim"] or each["dim"]}
     slots = {name: Slot(each.matrix(), var, True) for name, each in (usable or matrices).items()}

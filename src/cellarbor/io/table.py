@@ -32,6 +32,8 @@ def read_count_table(path: Path, genes_in: GenesIn | None) -> Contents:
     notes = parser.notes
     if layout.header_start:
         notes.append(f"Set aside the lines above line {layout.header_start + 1:,}, where the table starts.")
+    if not columns.has_header:
+        notes.append("The first line has numbers, so it is read as counts and the columns are numbered.")
     matrix, rows, across = _annotate(matrix, columns, parser.text)
     if annotations := [*rows.columns, *across.columns]:
         notes.append(f"Set aside as annotations, not counts: {listing(annotations, 10)}.")

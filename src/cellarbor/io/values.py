@@ -90,4 +90,6 @@ def _has_size_factors(sample: sparse.csr_matrix) -> bool:
     whole = np.abs(multiples - np.rint(multiples)) < 0.02
     whole_cells = np.add.reduceat(whole, sample.indptr[:-1]) >= 0.9 * np.diff(sample.indptr)
     # Reads shared between genes give halves and thirds: a few units, which many cells have in common.
-    return len(np.unique(units[whole_cells].round(3))) > max(2, min(30, len(units) / 2))
+    return len(np.unique(units[whole_cells & (units != np.rint(units))].round(3))) > max(
+        2, min(30, len(units) / 2)
+    )

@@ -31,3 +31,16 @@ saveRDS(as(t(counts), "TsparseMatrix"), "triplets.rds")
 saveRDS(as.data.frame(dense), "frame.rds")
 save(dense, genes, file = "workspace.rda")
 saveRDS(list(a = counts, b = counts), "two.rds")
+
+# Stand-ins with the slots of a Seurat 2 object and of a SingleCellExperiment.
+setClass("seurat", representation(raw.data = "ANY", meta.data = "data.frame"))
+saveRDS(new("seurat", raw.data = cbind(dropped = 1, dense), meta.data = meta), "seurat2.rds")
+setClass("DataFrame", representation(rownames = "ANY", nrows = "integer", listData = "list"))
+setClass("SimpleList", representation(listData = "list"))
+setClass("Experiment", representation(colData = "ANY", assays = "ANY", NAMES = "ANY", elementMetadata = "ANY"))
+setClass("SimpleAssays", representation(data = "SimpleList"))
+saveRDS(new("Experiment",
+  colData = new("DataFrame", rownames = cells, nrows = 5L, listData = as.list(meta)),
+  assays = new("SimpleAssays", data = new("SimpleList", listData = list(logcounts = log1p(dense), counts = counts))),
+  NAMES = genes, elementMetadata = new("DataFrame", nrows = 6L)
+), "experiment.rds")
