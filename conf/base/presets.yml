@@ -13,7 +13,7 @@ dca: &dca
       hidden_noise: 0.0
       likelihood: { distribution: zinb, dispersion: cell, link: softplus }
     start: glorot
-    use_batches: false
+    covariates: false
     training:
       { optimiser: rmsprop, learning_rate: 1.0e-3, decay: plateau, batch_size: 32, epochs: 300, steps: null, clip: 5.0 }
 
@@ -28,7 +28,7 @@ scdeepcluster:
       hidden_noise: 2.5
       likelihood: { distribution: zinb, dispersion: cell, link: softplus }
     start: glorot
-    use_batches: false
+    covariates: false
     training:
       { optimiser: amsgrad, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
   clustering:
@@ -47,22 +47,23 @@ aae_sc:
       hidden_noise: 2.5
       likelihood: { distribution: zinb, dispersion: cell, link: exp }
     start: glorot
-    use_batches: false
+    covariates: false
     training: { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
   adversarial:
     prior: normal
-    # The paper leaves this rate open. At 1e-3 the encoder meets the prior with its noise alone.
-    discriminator: { layers: [128, 64, 32], weight: 1.0, learning_rate: 1.0e-4 }
+    # The weight is 1 against a likelihood summed over 10,000 genes; ours is averaged over them. Against the
+    # average, 1 makes the encoder forget sparse cells and meet the prior with its noise: see docs/papers.md.
+    discriminator: { layers: [128, 64, 32], weight: 1.0e-4, learning_rate: 1.0e-4 }
   clustering:
     idec: { weight: 1.5, tolerance: 1.0e-3, refresh: 1 }
     training: *adadelta
 
 scdrha:
   <<: *dca
-  pca: { n_components: 2000 }
-  graph: { n_neighbours: 35, n_components: 50, community: multilevel, resolution: 1.0 }
+  pca: { n_components: 2000, posterior: false, unit_variance: false, align_batches: false }
+  graph: { n_neighbours: 35, n_components: 50, weighted: false, community: multilevel, resolution: 1.0 }
   gat:
-    network: { layers: [128, 10], decoder: [64, 256, 512], adjacency: bilinear }
+    network: { layers: [128, 10], decoder: [64, 256, 512], adjacency: bilinear, own_weight: null }
     start: random
     gamma: 0.6
     edges: 16
@@ -73,7 +74,7 @@ scdrha:
 
 pca_kmeans:
   preprocessing: *all_genes
-  pca: { n_components: 50 }
+  pca: { n_components: 50, unit_variance: false, align_batches: false }
 
 leiden:
   preprocessing: { n_genes: 2000, min_counts: 1, max_cells: null }

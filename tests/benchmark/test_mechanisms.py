@@ -142,7 +142,7 @@ def test_without_k_it_is_chosen_by_davies_bouldin():
 ZINB = {
     "preprocessing.n_genes": None,
     "preprocessing.max_cells": None,
-    "denoising.use_batches": False,
+    "denoising.covariates": False,
     "denoising.start": "glorot",
     "denoising.network.activation": "relu",
     "denoising.network.likelihood": {"distribution": "zinb", "dispersion": "cell", "link": "softplus"},
@@ -188,7 +188,6 @@ PUBLISHED = {
         "denoising.training.optimiser": "adam",
         "adversarial.prior": "normal",
         "adversarial.discriminator.layers": [128, 64, 32],
-        "adversarial.discriminator.weight": 1,
         "clustering.idec": {"weight": 1.5, "tolerance": 0.001, "refresh": 1},
     },
     "scdrha": DCA
