@@ -23,21 +23,25 @@ denoising:
     hidden_noise: 0.0
     likelihood: { distribution: zinb, dispersion: gene, link: exp }
   start: gene_means
-  use_batches: true
+  covariates: true
   training:
-    { optimiser: adam, learning_rate: 3.0e-3, decay: one_cycle, batch_size: 128, epochs: null, steps: 1000, clip: null }
+    { optimiser: adam, learning_rate: 3.0e-3, decay: one_cycle, batch_size: 128, epochs: null, steps: 600, clip: null }
 
 pca:
   n_components: 32
+  posterior: true
+  unit_variance: true
+  align_batches: true
 
 graph:
   n_neighbours: 15 # counting the cell itself
   n_components: 32
+  weighted: true
   community: leiden
   resolution: 3.0
 
 gat:
-  network: { layers: [32], decoder: [], adjacency: distance }
+  network: { layers: [32], decoder: [], adjacency: distance, own_weight: 4.0 }
   start: average
   gamma: 0.1
   edges: 1
@@ -55,3 +59,8 @@ clustering:
   idec: { weight: 0.1, tolerance: 1.0e-3, refresh: 1 }
   training:
     { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: null, steps: 30, clip: null }
+
+tree:
+  members: 7
+  separation: 0.0
+  alpha: 1.0e-3

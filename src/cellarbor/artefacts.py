@@ -45,12 +45,22 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Alignment:
+    """How far each training cell was moved to align its batch with the others."""
+
+    batches: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True)
 class Components:
-    """Principal components of the training cells: ``features = (expression − mean) @ axes``."""
+    """Principal components of the training cells: ``features = (expression − mean) @ axes + offsets``."""
 
     mean: np.ndarray
     axes: np.ndarray
     features: np.ndarray
+    posterior: bool = False  #: see :class:`cellarbor.features.Expression`
+    alignment: Alignment | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,7 @@ class Graph:
     """The training cells' nearest neighbours, and their communities."""
 
     neighbours: np.ndarray  #: cells × k, each cell first
+    affinities: np.ndarray  #: cells × (k − 1), to the others
     n_components: int  #: how many leading features the distances use
     pieces: np.ndarray
 
@@ -101,3 +112,9 @@ class Placement:
     latent: np.ndarray  #: cells × dimensions
     leaves: np.ndarray  #: cells × m: the cell's own leaf (−1 if removed), then leaves it could belong to
     votes: np.ndarray  #: cells × m: the weight of each of those, summing to 1
+
+    @staticmethod
+    def joined(parts: "list[Placement]", order: np.ndarray | slice = slice(None)) -> "Placement":
+        """The cells of all ``parts``, taken in ``order``."""
+        columns = zip(*((part.latent, part.leaves, part.votes) for part in parts), strict=True)
+        return Placement(*(np.concatenate(column)[order] for column in columns))

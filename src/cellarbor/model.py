@@ -8,11 +8,13 @@ import pandas as pd
 import torch
 from anndata import AnnData
 from scipy import sparse
-from torch import Tensor
 
 from cellarbor.artefacts import Components, Graph, History, Network, Placement, Scaling, Tree
-from cellarbor.chunks import map_chunks
-from cellarbor.models.batches import Cells, Minibatch
+from cellarbor.chunks import Matrix, map_chunks
+from cellarbor.features import Expression
+from cellarbor.models.alignment import offsets_of_new
+from cellarbor.models.batches import Cells
+from cellarbor.models.communities import affinities
 from cellarbor.models.denoiser import CountAutoencoder
 from cellarbor.models.device import pick_device
 from cellarbor.models.gat import GraphAutoencoder
@@ -21,27 +23,7 @@ from cellarbor.pp import design
 from cellarbor.pp.genes import size_factors
 
 #: How many of a cell's nearest training cells vote on its leaf.
-VOTERS = 15
-
-
-class Expression:
-    """What principal components are taken of: denoised log expression or, without a denoiser, scaled log counts."""
-
-    def __init__(self, scaling: Scaling, denoiser: Network | None, device: torch.device) -> None:
-        self.mean, self.sd = (torch.tensor(each, device=device) for each in (scaling.mean, scaling.sd))
-        self.network = CountAutoencoder.load(denoiser, device) if denoiser else None
-        self.median_total = scaling.median_total
-
-    @torch.no_grad()
-    def __call__(self, batch: Minibatch) -> Tensor:
-        scaled = batch.scaled(self.mean, self.sd)
-        if self.network is None:
-            return scaled
-        denoised = self.network.expression(self.network.encode(scaled))
-        return denoised.mul_(self.median_total / denoised.sum(1, keepdim=True)).log1p_()
-
-    def project(self, cells: Cells, mean: Tensor, axes: Tensor) -> Tensor:
-        return torch.cat([self(cells[rows]).sub_(mean) @ axes for rows in cells.passes()])
+VOTERS = 14
 
 
 @dataclass(frozen=True)
@@ -63,77 +45,91 @@ class Model:
         first = pd.Series(np.arange(len(genes)), genes)[~genes.duplicated()]
         return first.reindex(self.scaling.genes, fill_value=-1).to_numpy()
 
+    def batches_in(self, obs: pd.DataFrame, batch_key: str | None) -> np.ndarray:
+        """Each cell's position among the model's batches, or −1."""
+        found = design.groups(obs, batch_key)
+        return pd.Index(self.scaling.batch_names).get_indexer(found.categories)[found.codes]
+
     def cells(
         self, block: sparse.csr_matrix, batches: np.ndarray, columns: np.ndarray, device: torch.device
     ) -> Cells:
         """A block of counts on the model's genes, which are at ``columns``. An absent gene counts 0."""
         factors = size_factors(np.asarray(block.sum(1)).ravel(), self.scaling.median_total)
-        present = np.flatnonzero(columns >= 0)
+        present = np.flatnonzero(columns >= 0).astype(np.int32)
         taken = block[:, columns[present]]
-        counts = sparse.csr_matrix(
-            (taken.data, present[taken.indices], taken.indptr), (len(factors), len(columns))
-        )
+        shape = (len(factors), len(columns))
+        counts = sparse.csr_matrix((taken.data, present[taken.indices], taken.indptr), shape)
         return Cells(counts, factors, batches, device)
 
-    @torch.no_grad()
-    def encode(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        """The codes of new cells, and their nearest training cells."""
-        on_device = partial(torch.tensor, device=cells.device)
-        if self.components is not None:
-            expression = Expression(self.scaling, self.denoiser, cells.device)
-            codes = expression.project(
-                cells, on_device(self.components.mean), on_device(self.components.axes)
-            )
-        elif self.denoiser is not None:
-            codes = CountAutoencoder.load(self.denoiser, cells.device).codes(cells)
-        if self.components is None or self.graph is None or self.graph_encoder is None:
-            return codes.cpu().numpy(), nearest(on_device(self.latent), codes, VOTERS)
-        # New cells attend to training cells, and never to each other.
-        reference, width = on_device(self.components.features), self.graph.n_components
-        near = nearest(reference[:, :width], codes[:, :width], self.graph.neighbours.shape[1] - 1)
-        new = len(reference) + np.arange(len(cells))
-        neighbours = np.vstack([self.graph.neighbours, np.column_stack([new, near])])
-        encoder = GraphAutoencoder.load(self.graph_encoder, cells.device)
-        return encoder.encode(torch.cat([reference, codes]), neighbours, new).cpu().numpy(), near[:, :VOTERS]
+    def _features(self, cells: Cells) -> np.ndarray:
+        """What the graph encoder reads or, without one, the codes."""
+        components, device = self.components, cells.device
+        if components is None:
+            assert self.denoiser is not None
+            return CountAutoencoder.load(self.denoiser, device).codes(cells).cpu().numpy()
+        expression = Expression(self.scaling, self.denoiser, components.posterior, device)
+        mean, axes = (torch.tensor(each, device=device) for each in (components.mean, components.axes))
+        features = expression.project(cells, mean, axes).cpu().numpy()
+        if (alignment := components.alignment) is not None:
+            known = (components.features - alignment.offsets, alignment.batches, alignment.offsets)
+            features += offsets_of_new(features, cells.batches.cpu().numpy(), *known, device)
+        return features
 
-    def vote(self, latent: np.ndarray, near: np.ndarray, own: np.ndarray | None = None) -> Placement:
-        """Let each cell's ``near`` training cells vote. Its leaf is ``own``, or else the one with the most votes."""
-        leaves = self.leaves[near]
+    @torch.no_grad()
+    def place_cells(self, cells: Cells) -> Placement:
+        """Encode new cells, and let their nearest training cells vote."""
+        features, on_device = self._features(cells), partial(torch.tensor, device=cells.device)
+        if self.components is None or self.graph is None or self.graph_encoder is None:
+            near = nearest(on_device(self.latent), on_device(features), VOTERS)
+            return self.vote(features, near, affinities(features, self.latent, near))
+        graph, known, width = self.graph, self.components.features, self.graph.n_components
+        near = nearest(on_device(known[:, :width]), on_device(features[:, :width]), graph.affinities.shape[1])
+        weights = affinities(features[:, :width], known[:, :width], near)
+        # New cells attend to training cells, and never to each other.
+        new = len(known) + np.arange(len(cells))
+        latent = GraphAutoencoder.load(self.graph_encoder, cells.device).encode(
+            on_device(np.vstack([known, features])),
+            np.vstack([graph.neighbours, np.column_stack([new, near])]),
+            new,
+            np.vstack([graph.affinities, weights]),
+        )
+        return self.vote(latent.cpu().numpy(), near, weights)
+
+    def vote(
+        self, latent: np.ndarray, near: np.ndarray, weights: np.ndarray, own: np.ndarray | None = None
+    ) -> Placement:
+        """The placement of cells whose nearest training cells are ``near``.
+
+        Unless ``own`` gives their leaves, each takes the best supported leaf of its best supported cluster.
+        """
+        leaves, weights = self.leaves[near[:, :VOTERS]], weights[:, :VOTERS]
+        votes = weights / weights.sum(1, keepdims=True)
         if own is None:
-            support = (leaves[:, :, None] == leaves[:, None, :]).sum(2)
-            own = np.take_along_axis(leaves, support.argmax(1)[:, None], 1)[:, 0]
-        leaves = np.column_stack([own, leaves]).astype(np.int16)
-        return Placement(latent, leaves, np.full(leaves.shape, 1 / leaves.shape[1], np.float32))
+            clusters = self.tree.cut(self.tree.recommended)[leaves] if self.tree else leaves
+            by_cluster, by_leaf = (
+                np.einsum("ijk,ik->ij", each[:, :, None] == each[:, None, :], votes)
+                for each in (clusters, leaves)
+            )
+            best = np.where(by_cluster == by_cluster.max(1, keepdims=True), by_leaf, 0).argmax(1)
+            own = leaves[np.arange(len(leaves)), best]
+        # The cell's own leaf has one vote of the average size.
+        votes = np.column_stack([np.ones(len(votes)), votes * votes.shape[1]]) / (votes.shape[1] + 1)
+        return Placement(latent, np.column_stack([own, leaves]).astype(np.int16), votes.astype(np.float32))
 
     def place_rows(
-        self, matrix: object, columns: np.ndarray, batches: np.ndarray, rows: np.ndarray, device: str
+        self, matrix: Matrix, columns: np.ndarray, batches: np.ndarray, wanted: np.ndarray, device: str
     ) -> Placement:
-        """The placement of the cells of ``matrix`` that the mask ``rows`` marks."""
-        parts = [
-            *filter(
-                None,
-                map_chunks(
-                    partial(_place, model=self, columns=columns, device=device), matrix, batches, rows
-                ),
-            )
-        ]
-        return Placement(
-            *(
-                np.concatenate(each)
-                for each in zip(*((p.latent, p.leaves, p.votes) for p in parts), strict=True)
-            )
-        )
+        """The placement of the cells of ``matrix`` that the mask ``wanted`` marks."""
+        place = partial(_place_block, model=self, columns=columns, device=device)
+        return Placement.joined([part for part in map_chunks(place, matrix, batches, wanted) if part])
 
     def place(self, counts: AnnData, batch_key: str | None = None, device: str = "auto") -> Placement:
         """Place new cells, matching genes by name. Nothing is trained."""
-        found = design.groups(counts.obs, batch_key)
-        batches = pd.Index(self.scaling.batch_names).get_indexer(found.categories)[found.codes]
-        return self.place_rows(
-            counts.X, self.columns_in(counts.var_names), batches, np.ones(len(batches), bool), device
-        )
+        batches, columns = self.batches_in(counts.obs, batch_key), self.columns_in(counts.var_names)
+        return self.place_rows(counts.X, columns, batches, np.ones(counts.n_obs, bool), device)
 
 
-def _place(
+def _place_block(
     block: sparse.csr_matrix,
     batches: np.ndarray,
     wanted: np.ndarray,
@@ -144,7 +140,5 @@ def _place(
 ) -> Placement | None:
     if not wanted.any():
         return None
-    cells = model.cells(
-        block if wanted.all() else block[wanted], batches[wanted], columns, pick_device(device)
-    )
-    return model.vote(*model.encode(cells))
+    block = block if wanted.all() else block[wanted]
+    return model.place_cells(model.cells(block, batches[wanted], columns, pick_device(device)))

@@ -1,36 +1,48 @@
-"""Communities of a neighbour graph."""
+"""Weighted neighbour graphs and their communities."""
 
 from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
+#: A cell's distances are measured against that to its neighbour of this rank, so that a type of only this
+#: many other cells hardly leans on the neighbours that it must borrow from elsewhere.
+SCALE_RANK = 4
+LEAST_AFFINITY = 1e-4
 
-def adjacency(neighbours: np.ndarray) -> sparse.csr_matrix:
-    """Each cell's edges to the others in its row of the table."""
-    n_cells, degree = neighbours[:, 1:].shape
-    edges = (
-        np.ones(n_cells * degree, np.float32),
-        neighbours[:, 1:].flatten(),
-        np.arange(n_cells + 1) * degree,
+
+def affinities(points: np.ndarray, reference: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """``exp(−d² / d₄²)`` for each point's neighbours ``near`` (nearest first, itself not among them)."""
+    squared = np.stack([np.square(reference[column] - points).sum(1) for column in near.T], 1)
+    scale = squared[:, min(SCALE_RANK, near.shape[1]) - 1, None]
+    return (np.exp(-squared / np.maximum(scale, 1e-12)) + LEAST_AFFINITY).astype(np.float32)
+
+
+def directed(near: np.ndarray, n_targets: int, weights: np.ndarray | None = None) -> sparse.csr_matrix:
+    """Each row's edges to the cells in its row of ``near``."""
+    data = np.ones(near.size, np.float32) if weights is None else weights.flatten()
+    return sparse.csr_matrix(
+        (data, near.flatten(), np.arange(len(near) + 1) * near.shape[1]), (len(near), n_targets)
     )
-    return sparse.csr_matrix(edges, shape=(n_cells, n_cells))
+
+
+def adjacency(neighbours: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_matrix:
+    """The undirected graph of a table whose rows start with the cell itself. Mutual neighbours count twice."""
+    edges = directed(neighbours[:, 1:], len(neighbours), weights)
+    return edges + edges.T
 
 
 def communities(
-    neighbours: np.ndarray, method: Literal["leiden", "multilevel"], resolution: float, seed: int
+    graph: sparse.csr_matrix, method: Literal["leiden", "multilevel"], resolution: float, seed: int
 ) -> np.ndarray:
-    """Each cell's community, by Leiden or Louvain (``multilevel``); mutual neighbours count twice."""
+    """Each cell's community, by Leiden or Louvain (``multilevel``)."""
     from scranpy import cluster_graph
 
-    edges = adjacency(neighbours)
-    edges = sparse.triu(edges + edges.T).tocoo()
-    graph = {
-        "vertices": len(neighbours),
+    edges = sparse.triu(graph).tocoo()
+    described = {
+        "vertices": graph.shape[0],
         "edges": np.column_stack([edges.row, edges.col]).ravel().astype(np.int64),
         "weights": edges.data.astype(np.float64),
     }
-    found = cluster_graph(
-        graph, method, multilevel_resolution=resolution, leiden_resolution=resolution, seed=seed
-    )
+    found = cluster_graph(described, method, resolution, resolution, seed=seed)
     return np.asarray(found["membership"], np.int32)

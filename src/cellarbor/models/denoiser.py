@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, one_hot
+from torch.nn.functional import linear
 
 from cellarbor.models.batches import Cells, Minibatch
 from cellarbor.models.device import product_dtype
@@ -15,11 +15,14 @@ from cellarbor.models.layers import ACTIVATIONS, Storable
 from cellarbor.models.products import Product
 from cellarbor.models.zinb import LOG_MEAN_RANGE, Likelihood, negative_log_likelihood
 
+#: The decoder does not extrapolate to depths more than e³ times from the median.
+LOG_DEPTH_LIMIT = 3.0
+
 
 class CountAutoencoder(Storable):
     """``layers`` are the encoder's widths, the code's last; the decoder mirrors them.
 
-    With several batches the decoder is told each cell's batch, so that the code need not carry it.
+    The decoder can be told each cell's batch and depth, so that the code need not carry them.
     """
 
     gene_mean: Tensor
@@ -30,6 +33,7 @@ class CountAutoencoder(Storable):
         *,
         n_genes: int,
         n_batches: int,
+        use_depth: bool,
         layers: Sequence[int],
         activation: Literal["relu", "elu"],
         batch_norm: bool,
@@ -40,6 +44,7 @@ class CountAutoencoder(Storable):
         super().__init__(
             n_genes=n_genes,
             n_batches=n_batches,
+            use_depth=use_depth,
             layers=list(layers),
             activation=activation,
             batch_norm=batch_norm,
@@ -47,7 +52,8 @@ class CountAutoencoder(Storable):
             hidden_noise=hidden_noise,
             likelihood=likelihood,
         )
-        self.n_batches = n_batches if n_batches > 1 else 0
+        self.n_batches, self.use_depth = n_batches if n_batches > 1 else 0, use_depth
+        n_told = self.n_batches + use_depth
         self.input_noise, self.hidden_noise = input_noise, hidden_noise
         self.likelihood, self.activation = Likelihood(**likelihood), ACTIVATIONS[activation]()
         widths = list(reversed(layers))
@@ -58,11 +64,11 @@ class CountAutoencoder(Storable):
             )
 
         self.encoder = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([n_genes, *layers]))
-        self.decoder = nn.ModuleList(nn.Linear(n + self.n_batches, m) for n, m in pairwise(widths))
+        self.decoder = nn.ModuleList(nn.Linear(n + n_told, m) for n, m in pairwise(widths))
         self.encoder_norms, self.decoder_norms = norms(layers), norms(widths[1:])
         # DCA, the one network with batch normalisation, also treats its bottleneck as any other layer.
         self.after_code = self.activation if batch_norm else nn.Identity()
-        self.heads = nn.Linear(widths[-1] + self.n_batches, self.likelihood.n_heads * n_genes)
+        self.heads = nn.Linear(widths[-1] + n_told, self.likelihood.n_heads * n_genes)
         self.gene_dispersion = nn.Parameter(torch.zeros(n_genes), self.likelihood.dispersion == "gene")
         self.register_buffer("gene_mean", torch.zeros(n_genes))
         self.register_buffer("gene_sd", torch.ones(n_genes))
@@ -96,22 +102,33 @@ class CountAutoencoder(Storable):
             hidden = layer(self.activation(hidden))
         return self.encoder_norms[-1](hidden)
 
-    def last_hidden(self, z: Tensor, batches: Tensor | None = None) -> Tensor:
-        """The decoder's last layer, which the heads read. Without ``batches``, as in an even mixture of them."""
+    def _told(self, z: Tensor, batches: Tensor | None, size_factors: Tensor | None) -> Tensor:
+        """The decoder's covariates: all 0 in the average batch (also for the code −1) at the median depth."""
+        told = z.new_zeros(len(z), self.n_batches + self.use_depth)
         if batches is not None and self.n_batches:
-            told = one_hot(batches, self.n_batches).to(z.dtype)
-        else:
-            told = z.new_full((len(z), self.n_batches), 1 / max(self.n_batches, 1))
+            own = batches[:, None] == torch.arange(self.n_batches, device=z.device)
+            told[:, : self.n_batches] = own.to(z.dtype) - (batches[:, None] >= 0) / self.n_batches
+        if size_factors is not None and self.use_depth:
+            told[:, -1] = size_factors.log().clamp(-LOG_DEPTH_LIMIT, LOG_DEPTH_LIMIT)
+        return told
+
+    def last_hidden(
+        self, z: Tensor, batches: Tensor | None = None, size_factors: Tensor | None = None
+    ) -> Tensor:
+        """The decoder's last layer, which the heads read; by default in the average batch at the median depth."""
+        told = self._told(z, batches, size_factors)
         hidden = self.after_code(z)
         for layer, norm in zip(self.decoder, self.decoder_norms, strict=True):
             hidden = self.activation(norm(layer(torch.cat([hidden, told], 1))))
         return torch.cat([hidden, told], 1)
 
-    def expression(self, z: Tensor, batches: Tensor | None = None) -> Tensor:
-        """The denoised counts μ at a size factor of 1."""
+    def expression(
+        self, z: Tensor, batches: Tensor | None = None, size_factors: Tensor | None = None
+    ) -> Tensor:
+        """The denoised counts μ, over the size factor."""
         n_genes = len(self.gene_mean)
         log_mean = linear(
-            self.last_hidden(z, batches), self.heads.weight[:n_genes], self.heads.bias[:n_genes]
+            self.last_hidden(z, batches, size_factors), self.heads.weight[:n_genes], self.heads.bias[:n_genes]
         )
         return log_mean.clamp_(*LOG_MEAN_RANGE).exp_()
 
@@ -145,7 +162,7 @@ class CountObjective:
         noise = self._noise(len(rows)) if network.training and network.input_noise else None
         z = network.encode(network.scaled(batch, noise), self.noisy_in, noisy=network.training)
         loss = negative_log_likelihood(
-            network.last_hidden(z, batch.batches),
+            network.last_hidden(z, batch.batches, batch.size_factors),
             network.heads.weight,
             network.heads.bias,
             network.gene_dispersion,

@@ -10,8 +10,9 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu, mse_loss
+from torch.nn.functional import leaky_relu, mse_loss, pad
 
+from cellarbor.artefacts import Graph
 from cellarbor.models.aggregation import aggregate
 from cellarbor.models.batches import to_device
 from cellarbor.models.layers import Storable, perceptron
@@ -28,16 +29,20 @@ class Attention(nn.Module):
         self.attention = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, n_out)))
         self.bias = nn.Parameter(torch.zeros(n_out))
 
-    def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:
+    def forward(self, x: Tensor, neighbours: Tensor, prior: Tensor | float = 0.0) -> Tensor:
+        """``prior`` is added to the logits of α."""
         values = x @ self.weight.T
         source, own = self.attention @ values.T
         scores = source.index_select(0, neighbours.flatten()).view_as(neighbours)
         scores = scores + own.index_select(0, neighbours[:, 0])[:, None]
-        return aggregate(values, neighbours, leaky_relu(scores, 0.2).softmax(1)) + self.bias
+        return aggregate(values, neighbours, (leaky_relu(scores, 0.2) + prior).softmax(1)) + self.bias
 
 
 class GraphAutoencoder(Storable):
-    """``layers`` are the attention layers' widths, the code's last; ``decoder`` the feature decoder's hidden ones."""
+    """``layers`` are the attention layers' widths, the code's last; ``decoder`` has the hidden ones of its own.
+
+    With ``own_weight``, the attention starts from the graph's affinities and gives the cell itself this weight.
+    """
 
     def __init__(
         self,
@@ -46,12 +51,18 @@ class GraphAutoencoder(Storable):
         layers: Sequence[int],
         decoder: Sequence[int],
         adjacency: Literal["bilinear", "distance"],
+        own_weight: float | None = None,
     ) -> None:
         super().__init__(
-            n_features=n_features, layers=list(layers), decoder=list(decoder), adjacency=adjacency
+            n_features=n_features,
+            layers=list(layers),
+            decoder=list(decoder),
+            adjacency=adjacency,
+            own_weight=own_weight,
         )
         self.encoder = nn.ModuleList(Attention(*sizes) for sizes in pairwise([n_features, *layers]))
         self.decoder = perceptron([layers[-1], *decoder, n_features])
+        self.own_weight = own_weight
         self.bilinear = adjacency == "bilinear"
         if self.bilinear:
             self.project = nn.Linear(layers[-1], BILINEAR_WIDTH)
@@ -59,22 +70,30 @@ class GraphAutoencoder(Storable):
 
     @torch.no_grad()
     def start_as_average(self) -> None:
-        """Start as the plain mean of each cell's neighbours, so that a short training refines the features."""
+        """Start as the mean of each cell's neighbours, so that a short training refines the features."""
         for layer in self.modules():
             if isinstance(layer, Attention | nn.Linear):
                 nn.init.eye_(layer.weight)
                 (layer.attention if isinstance(layer, Attention) else layer.bias).zero_()
 
-    def encode(self, features: Tensor, neighbours: np.ndarray, rows: np.ndarray) -> Tensor:
+    def _prior(self, affinities: np.ndarray | None, rows: np.ndarray, device: torch.device) -> Tensor | float:
+        if self.own_weight is None or affinities is None:
+            return 0.0
+        return pad(to_device(affinities[rows], device), (1, 0), value=self.own_weight).log()
+
+    def encode(
+        self, features: Tensor, neighbours: np.ndarray, rows: np.ndarray, affinities: np.ndarray | None = None
+    ) -> Tensor:
         """The codes of ``rows``, from only the cells that they can reach."""
-        tables = []
+        blocks, device = [], features.device
         for _ in self.encoder:
+            prior = self._prior(affinities, rows, device)
             rows, table = _reached(neighbours[rows], len(features))
-            tables.append(to_device(table, features.device))
-        hidden = features if len(rows) == len(features) else features[to_device(rows, features.device)]
+            blocks.append((to_device(table, device), prior))
+        hidden = features if len(rows) == len(features) else features[to_device(rows, device)]
         for layer in self.encoder:
-            hidden = layer(hidden, tables.pop())
-            hidden = hidden.relu() if tables else hidden
+            hidden = layer(hidden, *blocks.pop())
+            hidden = hidden.relu() if blocks else hidden
         return hidden
 
     def adjacency_loss(self, z: Tensor, linked: Tensor, others: Tensor, density: float) -> Tensor:
@@ -108,9 +127,10 @@ class GraphObjective:
     """``gamma · adjacency loss + (1 − gamma) · feature MSE``, on ``edges`` sampled edges and pairs for each cell."""
 
     def __init__(
-        self, network: GraphAutoencoder, features: Tensor, neighbours: np.ndarray, *, gamma: float, edges: int
+        self, network: GraphAutoencoder, features: Tensor, graph: Graph, *, gamma: float, edges: int
     ) -> None:
-        self.network, self.features, self.neighbours = network, features, neighbours
+        self.network, self.features = network, features
+        self.neighbours, self.affinities = graph.neighbours, graph.affinities
         self.gamma, self.edges = gamma, edges
 
     def __len__(self) -> int:
@@ -121,7 +141,7 @@ class GraphObjective:
         linked = self.neighbours[rows[:, None], torch.randint(degree, shape).numpy()]
         others = rows[torch.randint(len(rows), shape).numpy()]
         cells, table = _reached(np.column_stack([rows, linked, others]), len(self))
-        codes = self.network.encode(self.features, self.neighbours, cells)
+        codes = self.network.encode(self.features, self.neighbours, cells, self.affinities)
         codes = codes.index_select(0, to_device(table.ravel(), codes.device)).view(*table.shape, -1)
         z, linked_codes, other_codes = codes.split([1, self.edges, self.edges], 1)
         z = z[:, 0]
@@ -131,4 +151,4 @@ class GraphObjective:
 
     @torch.no_grad()
     def codes(self) -> Tensor:
-        return self.network.encode(self.features, self.neighbours, np.arange(len(self)))
+        return self.network.encode(self.features, self.neighbours, np.arange(len(self)), self.affinities)

@@ -51,17 +51,21 @@ class CountNetwork(TypedDict):
 class Denoising(TypedDict):
     network: CountNetwork
     start: Literal["torch", "glorot", "gene_means"]
-    use_batches: bool
+    covariates: bool
     training: Training
 
 
 class Pca(TypedDict):
     n_components: Count
+    posterior: bool
+    unit_variance: bool
+    align_batches: bool
 
 
 class Graph(TypedDict):
     n_neighbours: Annotated[int, Field(ge=2, le=200)]
     n_components: Count
+    weighted: bool
     community: Literal["leiden", "multilevel"]
     resolution: Positive
 
@@ -70,6 +74,7 @@ class GraphNetwork(TypedDict):
     layers: Widths
     decoder: list[Count]
     adjacency: Literal["bilinear", "distance"]
+    own_weight: Positive | None
 
 
 class Gat(TypedDict):
@@ -104,6 +109,12 @@ class Clustering(TypedDict):
     training: Training
 
 
+class Tree(TypedDict):
+    members: Annotated[int, Field(ge=1, le=50)]
+    separation: Annotated[float, Field(allow_inf_nan=False)]
+    alpha: Share
+
+
 class Section(TypedDict):
     n_clusters: Count | None
     batch_key: str | None
@@ -120,3 +131,4 @@ class Section(TypedDict):
     gat: Gat
     adversarial: Adversarial
     clustering: Clustering
+    tree: Tree

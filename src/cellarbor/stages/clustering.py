@@ -1,7 +1,5 @@
 """From codes to clusters: the partition of the training cells, the model, every cell's place, and the cut."""
 
-from dataclasses import fields
-
 import numpy as np
 import pandas as pd
 import torch
@@ -10,12 +8,13 @@ from anndata import AnnData
 from cellarbor.artefacts import Components, Graph, Network, Partition, Placement, TrainingSet
 from cellarbor.errors import CellarborError
 from cellarbor.model import VOTERS, Model
-from cellarbor.models.device import pick_device
+from cellarbor.models.communities import adjacency
+from cellarbor.models.device import seeded
+from cellarbor.models.homogeneity import Halves
 from cellarbor.models.kmeans import kmeans, nearest_centre
-from cellarbor.models.neighbours import neighbour_table
 from cellarbor.models.tree import MAX_LEAVES, grow_tree
-from cellarbor.params.training import Clustering
-from cellarbor.pp import design
+from cellarbor.params import training
+from cellarbor.stages.graph import link
 from cellarbor.stages.preprocessing import is_kept
 
 
@@ -28,8 +27,14 @@ def check_n_clusters(cells: pd.DataFrame, n_clusters: int | None) -> dict[str, i
     return {"n_clusters": n_clusters}
 
 
-def partition_tree(data: TrainingSet, graph: Graph, network: Network, seed: int) -> Partition:
-    return grow_tree(network.latent, graph, seed)
+def partition_tree(
+    data: TrainingSet, network: Network, graph: training.Graph, tree: training.Tree, seed: int, device: str
+) -> Partition:
+    """The tree of the final codes, with each split tested on the counts."""
+    edges = adjacency(*link(network.latent, graph["n_neighbours"], device))
+    with seeded(seed, torch.device("cpu")):
+        halves = Halves(data.counts, data.batches)
+    return grow_tree(network.latent, edges, halves.p_value, resolution=graph["resolution"], seed=seed, **tree)
 
 
 def partition_idec(network: Network) -> Partition:
@@ -38,7 +43,7 @@ def partition_idec(network: Network) -> Partition:
 
 
 def partition_kmeans(
-    codes: Network | Components, clustering: Clustering, n_clusters: int | None, seed: int
+    codes: Network | Components, clustering: training.Clustering, n_clusters: int | None, seed: int
 ) -> Partition:
     points = codes.latent if isinstance(codes, Network) else codes.features
     return Partition(kmeans(points, n_clusters, clustering["starts"], seed))
@@ -85,20 +90,18 @@ def place_cells(
     counts: AnnData, cells: pd.DataFrame, data: TrainingSet, model: Model, batch_key: str | None, device: str
 ) -> Placement:
     """Training cells keep their codes and leaves; the others are placed among them, as new cells are."""
-    if model.graph is None:
-        table = neighbour_table(torch.tensor(model.latent, device=pick_device(device)), VOTERS + 1)
-    else:
-        table = model.graph.neighbours
-    placed = model.vote(model.latent, table[:, 1 : VOTERS + 1], model.leaves)
+    graph = model.graph
+    table, weights = (graph.neighbours, graph.affinities) if graph else link(model.latent, VOTERS + 1, device)
+    placed = model.vote(model.latent, table[:, 1:], weights, model.leaves)
     others = np.ones(counts.n_obs, bool)
     others[data.rows] = False
     if others.any():
-        found = design.groups(counts.obs, batch_key)
-        batches = pd.Index(model.scaling.batch_names).get_indexer(found.categories)[found.codes]
-        rest = model.place_rows(counts.X, data.columns, batches, others, device)
-        order = np.argsort(np.concatenate([data.rows, np.flatnonzero(others)]))
-        both = ((getattr(placed, each.name), getattr(rest, each.name)) for each in fields(Placement))
-        placed = Placement(*(np.concatenate(pair)[order] for pair in both))
+        rest = model.place_rows(
+            counts.X, data.columns, model.batches_in(counts.obs, batch_key), others, device
+        )
+        placed = Placement.joined(
+            [placed, rest], np.argsort(np.concatenate([data.rows, np.flatnonzero(others)]))
+        )
     placed.leaves[~is_kept(cells), 0] = -1
     return placed
 

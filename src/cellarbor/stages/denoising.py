@@ -28,8 +28,13 @@ def train_denoiser(
     """A count autoencoder trained from scratch, with any further ``terms`` on its codes."""
     where = pick_device(device)
     with seeded(seed, where):
-        n_batches = len(data.scaling.batch_names) if denoising["use_batches"] else 1
-        network = CountAutoencoder(n_genes=len(data.columns), n_batches=n_batches, **denoising["network"])
+        n_batches = len(data.scaling.batch_names) if denoising["covariates"] else 1
+        network = CountAutoencoder(
+            n_genes=len(data.columns),
+            n_batches=n_batches,
+            use_depth=denoising["covariates"],
+            **denoising["network"],
+        )
         network.gene_mean, network.gene_sd = torch.tensor(data.scaling.mean), torch.tensor(data.scaling.sd)
         mean_counts = np.asarray(data.counts.sum(0)).ravel() / data.size_factors.sum()
         network.initialise(denoising["start"], torch.from_numpy(mean_counts))

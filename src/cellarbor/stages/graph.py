@@ -4,14 +4,25 @@ import numpy as np
 import torch
 
 from cellarbor.artefacts import Components, Graph
-from cellarbor.models.communities import communities
+from cellarbor.models.communities import adjacency, affinities, communities
 from cellarbor.models.device import pick_device
 from cellarbor.models.neighbours import neighbour_table
 from cellarbor.params import training
 
 
+def link(points: np.ndarray, n_neighbours: int, device: str) -> tuple[np.ndarray, np.ndarray]:
+    """The table of each cell and its nearest others, and its affinities to those."""
+    neighbours = neighbour_table(torch.tensor(points, device=pick_device(device)), n_neighbours)
+    return neighbours.astype(np.int32), affinities(points, points, neighbours[:, 1:])
+
+
 def build_graph(components: Components, graph: training.Graph, seed: int, device: str) -> Graph:
-    points = torch.tensor(components.features[:, : graph["n_components"]], device=pick_device(device))
-    neighbours = neighbour_table(points, graph["n_neighbours"]).astype(np.int32)
-    pieces = communities(neighbours, graph["community"], graph["resolution"], seed)
-    return Graph(neighbours, points.shape[1], pieces)
+    points = components.features[:, : graph["n_components"]]
+    neighbours, weights = link(points, graph["n_neighbours"], device)
+    edges = adjacency(neighbours, weights if graph["weighted"] else None)
+    return Graph(
+        neighbours,
+        weights,
+        points.shape[1],
+        communities(edges, graph["community"], graph["resolution"], seed),
+    )

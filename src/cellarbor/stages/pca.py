@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
-from cellarbor.artefacts import Components, Network, TrainingSet
-from cellarbor.model import Expression
+from cellarbor.artefacts import Alignment, Components, Network, TrainingSet
+from cellarbor.features import Expression
+from cellarbor.models.alignment import batch_offsets
 from cellarbor.models.batches import Cells
 from cellarbor.models.device import pick_device, seeded
 from cellarbor.models.pca import principal_axes
@@ -19,11 +20,18 @@ def find_components(
 ) -> Components:
     """Components of the denoised log expression or, without a ``denoiser``, of the scaled log counts."""
     where = pick_device(device)
-    expression = Expression(data.scaling, denoiser, where)
+    expression = Expression(data.scaling, denoiser, pca["posterior"], where)
     cells = Cells(data.counts, data.size_factors, data.batches, where)
     sample = np.sort(np.random.default_rng(seed).permutation(len(cells))[: FIT_ENTRIES // cells.n_genes])
     with seeded(seed, where):
         centred = torch.cat([expression(cells[rows]) for rows in cells.passes(sample)])
         mean, axes = principal_axes(centred, pca["n_components"])
-    features = centred @ axes if len(sample) == len(cells) else expression.project(cells, mean, axes)
-    return Components(*(each.cpu().numpy() for each in (mean, axes, features)))
+    projected = centred @ axes if len(sample) == len(cells) else expression.project(cells, mean, axes)
+    if pca["unit_variance"]:
+        scale = projected.square().mean().clamp_min(1e-6).rsqrt()
+        axes, projected = axes * scale, projected * scale
+    features, alignment = projected.cpu().numpy(), None
+    if pca["align_batches"] and len(data.scaling.batch_names) > 1:
+        alignment = Alignment(data.batches, batch_offsets(features, data.batches, where))
+        features = features + alignment.offsets
+    return Components(mean.cpu().numpy(), axes.cpu().numpy(), features, pca["posterior"], alignment)

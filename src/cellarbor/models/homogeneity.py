@@ -1,0 +1,62 @@
+"""A test of whether some cells are one population, on counts that are held out from each other.
+
+The genes are dealt into two halves, and each half gets its own principal components. In one population, genes
+vary independently once depth and batch are allowed for, so the two halves agree only by chance, however
+overdispersed each gene is. (Thinning each count in two would not do: overdispersion leaks into both parts.)
+"""
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.special import chdtrc
+
+from cellarbor.models.kmeans import centroids, membership
+from cellarbor.models.pca import principal_axes
+
+COMPONENTS, LOCAL_COMPONENTS, CELLS_PER_COMPONENT = 30, 8, 5
+#: The negative binomial θ of the residuals. Another value costs power, never validity.
+THETA = 4.0
+
+
+def _components(counts: sparse.csr_matrix, batches: np.ndarray) -> np.ndarray:
+    """Principal components of the Pearson residuals from each batch's gene shares."""
+    totals = torch.from_numpy(np.asarray(counts.sum(1), np.float32))
+    shares = torch.from_numpy((membership(batches) @ counts).toarray())
+    expected = (shares / shares.sum(1, keepdim=True).clamp_min(1e-9))[batches.astype(np.int64)].mul_(totals)
+    residuals = torch.from_numpy(counts.toarray()).sub_(expected)
+    residuals.mul_(expected.addcmul_(expected, expected, value=1 / THETA).add_(0.01).rsqrt_())
+    return (residuals @ principal_axes(residuals, COMPONENTS)[1]).double().numpy()
+
+
+class Halves:
+    """The two halves' components for all cells."""
+
+    def __init__(self, counts: sparse.csr_matrix, batches: np.ndarray) -> None:
+        # Dealt in order of abundance, so that the halves are alike.
+        genes = np.argsort(np.asarray(counts.sum(0)).ravel(), kind="stable")
+        self.halves = [_components(counts[:, np.sort(genes[start::2])], batches) for start in (0, 1)]
+        self.batches = batches
+
+    def _whitened(self, half: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        centred = half[rows] - centroids(half[rows], self.batches[rows])[self.batches[rows]]
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        top = slice(-min(LOCAL_COMPONENTS, len(rows) // CELLS_PER_COMPONENT), None)
+        return centred @ (axes[:, top] / np.sqrt(variances[top].clip(1e-9)))
+
+    def p_value(self, rows: np.ndarray) -> float:
+        """The chance that the halves agree this well in the cells ``rows``, if those are one population.
+
+        The statistic sums ``(u_i·u_j)(v_i·v_j)`` over pairs of different cells, so that one odd cell proves
+        nothing. Its null distribution is taken as the χ² of equal variance and effective rank.
+        """
+        if len(rows) < 2 * CELLS_PER_COMPONENT:
+            return 1.0
+        u, v = (self._whitened(half, rows) for half in self.halves)
+        products = (u[:, :, None] * v[:, None, :]).reshape(len(rows), -1)
+        own, spread = np.square(products).sum(1), np.square(products.T @ products).sum()
+        variance = 2 * (spread - np.square(own).sum())
+        if variance <= 1e-9 * spread:
+            return 1.0
+        z = (np.square(products.sum(0)).sum() - own.sum()) / np.sqrt(variance)
+        rank = own.sum() ** 2 / spread
+        return float(chdtrc(rank, max(rank + z * np.sqrt(2 * rank), 0)))
