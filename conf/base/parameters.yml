@@ -62,5 +62,5 @@ clustering:
 
 tree:
   members: 7
-  separation: 0.0
+  separation: 0.7
   alpha: 1.0e-3
