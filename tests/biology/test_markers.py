@@ -17,9 +17,9 @@ def logged(counts):
 
 
 def first_against_second(counts, parts, batches):
-    contrasts = Contrasts(parts, np.array([[1, -1]]), np.array([counts.shape[1]]))
+    contrasts = Contrasts(parts, np.array([[1, -1]]), counts.shape[1])
     table = score_contrasts(sparse.csr_matrix(counts), contrasts, batches, np.ones(counts.shape[1], bool))
-    return table.set_index("column")
+    return table.set_index("gene")
 
 
 @given(seed=st.integers(0, 1000), n_batches=st.integers(1, 3), rate=st.sampled_from([0.2, 3]))
@@ -78,9 +78,8 @@ def test_markers_agree_with_scanpy_and_have_no_p_values(clustered):
         "within_batch",
     ]
     kept = clustered[1:].copy()
-    sc.pp.normalize_total(kept, target_sum=1e4)
-    sc.pp.log1p(kept)
-    sc.tl.rank_genes_groups(kept, "cellarbor", method="wilcoxon")
+    kept.X = logged(kept.X.toarray())
+    sc.tl.rank_genes_groups(kept, "cellarbor", method="t-test")
     assert list(table["cluster"].unique()) == ["0", "1", "2", "3"]
     for cluster, genes in table.groupby("cluster")["gene"]:
         assert set(genes) <= set(kept.uns["rank_genes_groups"]["names"][cluster][:25])
@@ -89,8 +88,7 @@ def test_markers_agree_with_scanpy_and_have_no_p_values(clustered):
 def test_markers_use_the_counts_of_a_normalised_object_and_all_its_genes(clustered):
     before = ca.tl.markers(clustered, n_genes=None)
     clustered.layers["counts"] = clustered.X.copy()
-    sc.pp.normalize_total(clustered)
-    sc.pp.log1p(clustered)
+    clustered.X = logged(clustered.X.toarray())
     pd.testing.assert_frame_equal(ca.tl.markers(clustered, n_genes=None), before)
     assert before["gene"].nunique() > 280
 

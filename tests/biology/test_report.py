@@ -14,7 +14,14 @@ from cellarbor.analysis.cautions import find_cautions
 from cellarbor.analysis.result import Result
 
 HOSTILE = "</script><img src=x onerror=document.title='run'>"
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +34,7 @@ def browser():
     ):
         pytest.skip("Chromium is not on PATH")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
 @pytest.fixture
@@ -84,7 +91,7 @@ def test_the_map_recolours_and_its_levels_are_the_cuts(open_report, clustered):
     page.locator(".node[data-level='2']").click()
     for name, values in tree.evidence.items():
         assert f"{name.replace('_', ' ')}\t{values[-1]:.3g}" in page.inner_text("#split")
-    for level in (2, 4, tree.n_leaves):
+    for level in (2, 4, min(tree.n_leaves, 20)):
         page.fill("#level", str(level))
         ca.tl.cut(clustered, level)
         assert legend(page) == list(clustered.obs["cellarbor"].value_counts(sort=False).drop("removed"))

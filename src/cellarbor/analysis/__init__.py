@@ -1,1 +1,1 @@
-"""What follows clustering: markers, the UMAP, doublets, sample tables, names, denoised genes and new samples."""
+"""What follows clustering: markers, the UMAP, doublets, samples, names, denoising and prediction."""

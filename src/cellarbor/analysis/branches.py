@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellarbor.artefacts import Tree
+from cellarbor.models.merging import leaves_under
 
 
 @dataclass(frozen=True)
 class Branches:
-    """Splits run from the root down, so that row ``i`` of ``sides`` and ``evidence`` makes ``i + 2`` clusters."""
+    """Splits run from the root down: row ``i`` of ``sides`` and ``evidence`` makes i + 2 clusters."""
 
     tree: Tree
     sides: np.ndarray  #: splits × 2 nodes, the larger first
@@ -22,9 +23,7 @@ class Branches:
     @classmethod
     def of(cls, tree: Tree, leaves: np.ndarray, clusters: np.ndarray) -> "Branches":
         kept, n_leaves = leaves >= 0, tree.n_leaves
-        under = np.eye(2 * n_leaves - 1, n_leaves, dtype=bool)
-        for row, pair in enumerate(tree.children):
-            under[n_leaves + row] = under[pair].any(0)
+        under = leaves_under(tree.children)
         sizes = under @ np.bincount(leaves[kept], minlength=n_leaves)
         sides = tree.children[::-1].reshape(-1, 2)
         sides = np.take_along_axis(sides, np.argsort(-sizes[sides], axis=1, kind="stable"), 1)
@@ -57,7 +56,7 @@ class Branches:
         return places
 
     def colours(self) -> np.ndarray:
-        """A colour number for each node: a cluster has its own number, and the larger side of a split keeps it."""
+        """Each node's colour number: a cluster has its own, and the larger side of a split keeps it."""
         colour, root = np.zeros(len(self.sizes), int), len(self.sizes) - 1
         colour[: self.tree.n_leaves] = np.maximum(self.cluster_of_leaf, 0)
         for row in reversed(range(len(self.sides))):

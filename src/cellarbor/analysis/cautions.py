@@ -14,7 +14,7 @@ from cellarbor.pp.qc import HEALTHY_PCT_MITO
 #: A figure sets cells apart if the medians differ by this factor, and the middle halves do not overlap.
 FOLD = 2
 DOUBLET_SHARE = 0.3
-#: A cluster is one batch's if that batch has this share of it, and the others have a fifth of their due or less.
+#: A cluster is one batch's if that has this share of it, and the others at most a fifth of their due.
 BATCH_SHARE = 0.8
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import pandas as pd
 import torch
 from anndata import AnnData
 from scipy import sparse
@@ -23,7 +22,6 @@ from cellarbor.models.batches import Cells
 from cellarbor.models.denoiser import CountAutoencoder
 from cellarbor.models.device import pick_device
 from cellarbor.models.heads import fit_head
-from cellarbor.models.zinb import LOG_MEAN_RANGE
 from cellarbor.pp.genes import size_factors
 from cellarbor.store.files import AnyPath, atomic
 from cellarbor.store.h5ad import write_counts
@@ -41,42 +39,48 @@ class _Encoder:
     device: str
 
     @torch.no_grad()
-    def __call__(self, block: sparse.csr_matrix, batches: np.ndarray) -> Tensor:
+    def __call__(
+        self, block: sparse.csr_matrix, batches: np.ndarray, *, at_own_depth: bool = False
+    ) -> Tensor:
         assert self.model.denoiser is not None
         where = pick_device(self.device)
         network = CountAutoencoder.load(self.model.denoiser, where)
         cells = self.model.cells(block, batches, self.columns, where)
-        return network.last_hidden(network.codes(cells), cells.batches if (batches >= 0).all() else None)
-
-
-def _decode(
-    block: sparse.csr_matrix, batches: np.ndarray, *, encoder: _Encoder, weight: np.ndarray, bias: np.ndarray
-) -> np.ndarray:
-    hidden = encoder(block, batches)
-    log_mean = torch.addmm(hidden.new_tensor(bias), hidden, hidden.new_tensor(weight).T)
-    scale = DEPTH / encoder.model.scaling.median_total
-    return log_mean.clamp_(*LOG_MEAN_RANGE).exp_().mul_(scale).cpu().numpy()
-
-
-def _heads(
-    result: Result, encoder: _Encoder, columns: np.ndarray, batches: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each gene's weights and bias: the denoiser's own for its genes, and a new head's for the others."""
-    assert result.model.denoiser is not None
-    own = pd.Index(result.model.scaling.genes).get_indexer(result.adata.var_names[columns])
-    weight, bias = (
-        np.asarray(result.model.denoiser.weights[f"heads.{name}"])[own] for name in ("weight", "bias")
-    )
-    if (others := own < 0).any():
-        hidden, counts = encoder(result.sample, batches[result.rows]), result.sample[:, columns[others]]
-        factors = size_factors(np.asarray(result.sample.sum(1)).ravel(), result.model.scaling.median_total)
-        means = hidden.new_tensor(np.asarray(counts.sum(0)).ravel() / factors.sum())
-        cells = Cells(counts, factors, batches[result.rows], hidden.device)
-        fitted = fit_head(
-            hidden, cells, means, seed=result.params["seed"], progress=result.params["progress"]
+        return network.last_hidden(
+            network.codes(cells), cells.batches, cells.size_factors if at_own_depth else None
         )
-        weight[others], bias[others] = (each.cpu().numpy() for each in fitted)
-    return weight, bias
+
+
+@dataclass(frozen=True)
+class _Decoder:
+    """From counts to the denoised values of some genes."""
+
+    encoder: _Encoder
+    weight: np.ndarray
+    bias: np.ndarray
+    highest: np.ndarray  #: each gene's highest observed value: an odd cell's mean can run far beyond it
+
+    def __call__(self, block: sparse.csr_matrix, batches: np.ndarray) -> np.ndarray:
+        hidden = self.encoder(block, batches)
+        mean = torch.addmm(hidden.new_tensor(self.bias), hidden, hidden.new_tensor(self.weight).T).exp_()
+        mean *= DEPTH / self.encoder.model.scaling.median_total
+        return mean.clamp_(max=hidden.new_tensor(self.highest)).cpu().numpy()
+
+
+def _fit(result: Result, columns: np.ndarray, batches: np.ndarray, device: str) -> _Decoder:
+    """Train a head for these genes, on the result's sample of cells.
+
+    The model's own genes get one too: the denoiser's was fitted to noisy input, and is off for clean input.
+    """
+    model, params = result.model, result.params
+    encoder = _Encoder(model, model.columns_in(result.adata.var_names), device)
+    hidden, counts = encoder(result.sample, batches, at_own_depth=True), result.sample[:, columns]
+    factors = size_factors(np.asarray(result.sample.sum(1)).ravel(), model.scaling.median_total)
+    means = hidden.new_tensor(np.asarray(counts.sum(0)).ravel() / factors.sum())
+    cells = Cells(counts, factors, batches, hidden.device)
+    weight, bias = fit_head(hidden, cells, means, seed=params["seed"], progress=params["progress"])
+    highest = np.expm1(result.normalised[:, columns].max(0).toarray()[0])
+    return _Decoder(encoder, weight.cpu().numpy(), bias.cpu().numpy(), highest)
 
 
 def chosen_columns(result: Result, genes: list[str] | None) -> np.ndarray:
@@ -98,15 +102,13 @@ def chosen_columns(result: Result, genes: list[str] | None) -> np.ndarray:
 
 def denoised_blocks(result: Result, columns: np.ndarray, device: str) -> Iterator[tuple[slice, np.ndarray]]:
     """Consecutive cells and their values for the genes at ``columns``; 0 for a removed cell."""
-    model, found = result.model, result.batches
-    batches = pd.Index(model.scaling.batch_names).get_indexer(found.categories)[found.codes]
-    removed = result.clusters.codes < 0
-    batches[removed] = 0
-    encoder = _Encoder(model, model.columns_in(result.adata.var_names), device)
-    weight, bias = _heads(result, encoder, columns, batches)
+    batches, removed = (
+        result.model.batches_in(result.adata.obs, result.params["batch_key"]),
+        result.clusters.codes < 0,
+    )
     size = int(np.clip(CHUNK_VALUES // len(columns), 1, CHUNK_CELLS))
     blocks = map_chunks(
-        partial(_decode, encoder=encoder, weight=weight, bias=bias), result.counts, batches, size=size
+        _fit(result, columns, batches[result.rows], device), result.counts, batches, size=size
     )
     for start, block in zip(range(0, len(batches), size), blocks, strict=True):
         rows = slice(start, start + len(block))

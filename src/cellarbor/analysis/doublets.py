@@ -1,4 +1,4 @@
-"""Doublet scores from scanpy's Scrublet, within each sample: cells of different samples never share a droplet."""
+"""Doublet scores from scanpy's Scrublet, by sample: cells of different samples never share a droplet."""
 
 import logging
 import warnings
@@ -15,7 +15,7 @@ from cellarbor.params.reporting import Doublets
 logger = logging.getLogger(__name__)
 
 MIN_CELLS = 50
-#: Scrublet's neighbour search is quadratic, so a larger sample is scored in random parts of at most this size.
+#: Scrublet's neighbour search is quadratic, so a larger sample is scored in random parts up to this size.
 MAX_CELLS = 20_000
 COMPONENTS = 30
 
@@ -30,7 +30,7 @@ def _scrublet(counts: sparse.csr_matrix, expected_rate: float, seed: int) -> np.
             expected_doublet_rate=expected_rate,
             n_prin_comps=min(COMPONENTS, min(counts.shape) // 10),
             use_approx_neighbors=False,
-            threshold=1,  # we make the calls: its own threshold fails unless the simulated scores have two modes
+            threshold=1,  # its automatic one fails unless the simulated scores have two modes
             verbose=False,
             random_state=seed,
         )

@@ -66,8 +66,8 @@ def take(counts: Matrix, rows: np.ndarray) -> sparse.csr_matrix:
 
 
 def representatives(groups: np.ndarray, limit: int) -> np.ndarray:
-    """The ascending positions of at most ``limit`` cells: some of every group (−1 is none), the rest at random."""
+    """At most ``limit`` cells, ascending: some of every group (−1 is none), and the rest at random."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(groups >= 0))
     turn = pd.Series(rows).groupby(groups[rows]).cumcount().to_numpy()
-    floor = min(SAMPLE_FLOOR, max(1, limit // (2 * np.count_nonzero(turn == 0))))
+    floor = min(SAMPLE_FLOOR, max(1, limit // (2 * int((turn == 0).sum()))))
     return np.sort(rows[np.argsort(np.minimum(turn, floor), kind="stable")[:limit]])

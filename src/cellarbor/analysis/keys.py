@@ -22,7 +22,7 @@ class ResultKeys(Keys):
 
     @property
     def label(self) -> str:
-        """``obs``: the name given by ``annotate``, or transferred by ``predict``; missing if there is none."""
+        """``obs``: the name from ``annotate`` or ``predict``; missing if there is none."""
         return f"{self.key}_label"
 
     @property

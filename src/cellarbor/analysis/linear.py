@@ -8,15 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
 from scipy import sparse
 
 from cellarbor.analysis.expression import DEPTH, log_normalise
-from cellarbor.models.device import seeded
-from cellarbor.models.pca import principal_axes
 from cellarbor.pp.genes import choose_genes, measure_genes, size_factors
 
-N_GENES, N_COMPONENTS = 2000, 30
+N_GENES, N_COMPONENTS = 2000, 50
 #: Added to each gene's standard deviation, so that scaling does not blow up a gene with a few counts.
 SD_FLOOR = 0.1
 #: The inverse of the classifier's penalty, on components whose variances add up to 1.
@@ -42,25 +39,28 @@ class LinearMap:
         return LinearMap(columns[found], self.mean[found], self.weights[found], self.bias)
 
 
-def principal_components(counts: sparse.csr_matrix, eligible: np.ndarray) -> LinearMap:
+def principal_components(counts: sparse.csr_matrix, eligible: np.ndarray, n_components: int) -> LinearMap:
     """Those of the scaled variable genes, with variances that add up to 1."""
+    from sklearn.utils.extmath import randomized_svd
+
     factors = size_factors(np.asarray(counts.sum(1)).ravel(), DEPTH)
     genes = measure_genes(counts, factors, np.zeros(counts.shape[0], int))
     columns = np.flatnonzero(choose_genes(genes, eligible, N_GENES))
-    scale = (np.sqrt(genes["variance"].to_numpy()[columns]) + SD_FLOOR).astype(np.float32)
-    scaled = torch.from_numpy(log_normalise(counts)[:, columns].toarray()).div_(torch.from_numpy(scale))
-    with seeded(0, scaled.device):
-        mean, axes = principal_axes(scaled, N_COMPONENTS)
-    spread = float((scaled @ axes).square().sum(1).mean().sqrt()) or 1
-    weights = axes.numpy() / scale[:, None] / spread
-    return LinearMap(columns, mean.numpy() * scale, weights, np.zeros(axes.shape[1], np.float32))
+    mean, variance = genes[["mean", "variance"]].to_numpy(np.float32)[columns].T
+    scaled, scale = log_normalise(counts)[:, columns].toarray(), np.sqrt(variance) + SD_FLOOR
+    scaled -= mean
+    scaled /= scale
+    # With fewer iterations, the weak components that hold rare types are lost.
+    _, lengths, axes = randomized_svd(scaled, n_components, n_iter=6, random_state=0)
+    spread = float(np.sqrt(np.square(lengths).sum() / len(scaled))) or 1
+    return LinearMap(columns, mean, axes.T / scale[:, None] / spread, np.zeros(len(axes), np.float32))
 
 
 def fit_classifier(counts: sparse.csr_matrix, labels: pd.Categorical, eligible: np.ndarray) -> LinearMap:
     """Logistic regression on the components: a score for each category, all of which have cells."""
     from sklearn.linear_model import LogisticRegression
 
-    components, known = principal_components(counts, eligible), labels.codes >= 0
+    components, known = principal_components(counts, eligible, N_COMPONENTS), labels.codes >= 0
     weights, bias = np.zeros((len(labels.categories), len(components.bias))), np.zeros(len(labels.categories))
     if len(bias) > 1:
         features = components(log_normalise(counts))[known]

@@ -1,13 +1,14 @@
 """Marker genes, from observed log-normalised counts of all genes, in one pass over the cells.
 
 A contrast compares two sets of cells: a cluster with the rest, or the two sides of a split. Both sets are
-reweighted to the same mix of batches, batch b weighing ``n_in · n_out / (n_in + n_out)``, so that a difference
-between batches is never one between the sets. Weighted moments are linear in the cells, so they add up over
-chunks in memory that does not grow with the number of cells or batches.
+reweighted to the same mix of batches, batch b weighing ``n_in · n_out / (n_in + n_out)``, so that a
+difference between batches is never one between the sets. Weighted moments are linear in the cells, so they
+add up over chunks in memory that does not grow with the number of cells or batches.
 """
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,13 @@ from scipy import sparse
 from cellarbor.analysis.expression import log_normalise, representatives, sort_by_group
 from cellarbor.analysis.result import Result
 from cellarbor.chunks import Matrix, map_chunks
-from cellarbor.params.reporting import Markers
 
 #: The AUC needs ranks, and so cells in memory: it is exact up to this many cells, and from a sample beyond.
 AUC_CELLS = 20_000
 #: Sets that share less batch weight than this (about as many cells) are compared across batches instead.
 MIN_SHARED_WEIGHT = 10
 #: Keeps the effect size finite for a gene that is constant in both sets.
-VARIANCE_FLOOR = 1e-6
+VARIANCE_FLOOR = 1e-4
 #: Above any log-normalised value, so that one sort ranks the values of each gene in each batch.
 STRATUM_WIDTH = 16
 STATISTICS = ["effect_size", "auc", "log2_fold_change", "share_in", "share_out", "within_batch"]
@@ -35,7 +35,8 @@ class Contrasts:
 
     parts: np.ndarray  #: each cell's part; −1 for none
     sides: np.ndarray  #: contrasts × parts: 1 inside, −1 outside, 0 not compared
-    n_genes: np.ndarray  #: how many markers to list for each contrast
+    n_genes: int  #: how many markers to list
+    both_sides: bool = False  #: whether to list those of the outside too
 
 
 @dataclass(frozen=True)
@@ -66,28 +67,31 @@ def _block_moments(
     """This block's part of each side's mean, mean square and share expressing; and its sampled cells."""
     values = log_normalise(block)
     present, rows = sort_by_group(values, groups)
-    matched = weights.matched[..., present]
+    shape = (*weights.plain.shape[:2], block.shape[1])
+    matched, plain = (
+        each[..., present].reshape(2 * shape[1], -1) for each in (weights.matched, weights.plain)
+    )
     moments = [matched @ rows.toarray()]
     np.square(rows.data, out=rows.data)
     moments.append(matched @ rows.toarray())
     np.sign(rows.data, out=rows.data)
-    moments.append(weights.plain[..., present] @ rows.toarray())
-    return np.stack(moments), values[sampled]
+    moments.append(plain @ rows.toarray())
+    return np.stack(moments).reshape(3, *shape), values[sampled]
 
 
 def _auc(values: sparse.csc_matrix, side: np.ndarray, batches: np.ndarray) -> np.ndarray:
-    """For each gene, the chance that a cell inside expresses more than one outside in its batch; ties count half.
+    """Each gene's chance of being higher in a cell inside than in one outside, of the same batch.
 
-    Only non-zeros are ranked. (scranpy 0.3 has this statistic, but crashes on blocked pairwise comparisons.)
+    Ties count half. (scranpy 0.3 has this statistic, but crashed on pairwise comparisons with blocks.)
     """
-    entries, shape = values.tocoo(), (values.shape[1], batches.max() + 1)
-    strata = np.ravel_multi_index((entries.col, batches[entries.row]), shape)
-    keys = strata * STRATUM_WIDTH + entries.data.astype(float)
-    inside, outside = (np.sort(keys[side[entries.row] == sign]) for sign in (1, -1))
+    shape, entries = (values.shape[1], batches.max() + 1), np.flatnonzero(side[values.indices])
+    cells, genes = values.indices[entries], values.indptr.searchsorted(entries, "right") - 1
+    keys = (genes * shape[1] + batches[cells]) * STRATUM_WIDTH + values.data[entries].astype(float)
+    inside, outside = (np.sort(keys[side[cells] == sign]) for sign in (1, -1))
     n_in, n_out = (np.bincount(batches[side == sign], minlength=shape[1]) for sign in (1, -1))
 
     def per_stratum(keys: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount((keys // STRATUM_WIDTH).astype(int), weights, shape[0] * shape[1]).reshape(shape)
+        return np.bincount(keys.astype(int) // STRATUM_WIDTH, weights, shape[0] * shape[1]).reshape(shape)
 
     found_in, found_out = per_stratum(inside), per_stratum(outside)
     below = per_stratum(inside, (outside.searchsorted(inside) + outside.searchsorted(inside, "right")) / 2)
@@ -97,82 +101,100 @@ def _auc(values: sparse.csc_matrix, side: np.ndarray, batches: np.ndarray) -> np
     return wins @ weight / ((n_in * n_out) @ weight or np.nan)
 
 
+def _best(effect: np.ndarray, n_genes: int) -> np.ndarray:
+    best = np.sort(np.argpartition(-effect, min(n_genes, len(effect)) - 1)[:n_genes])
+    best = best[effect[best] > 0]
+    return best[np.argsort(-effect[best], kind="stable")]
+
+
+def _add_up(
+    counts: Matrix, groups: np.ndarray, sampled: np.ndarray, weights: _Weights
+) -> tuple[np.ndarray, sparse.csc_matrix]:
+    moments, blocks = np.zeros((3, *weights.plain.shape[:2], counts.shape[1]), np.float32), []
+    for part, block in map_chunks(partial(_block_moments, weights=weights), counts, groups, sampled):
+        moments += part
+        blocks.append(block)
+    sample = sparse.vstack(blocks, format="csr").tocsc()
+    sample.eliminate_zeros()
+    return moments, sample
+
+
 def score_contrasts(
     counts: Matrix, contrasts: Contrasts, batches: np.ndarray, eligible: np.ndarray
 ) -> pd.DataFrame:
-    """The ``eligible`` genes that are higher inside each contrast, best first, as ``contrast`` and ``column``."""
+    """The eligible genes that are higher on each ``side`` (1 is inside) of each ``contrast``, best first."""
     parts, kept, batches = contrasts.parts, contrasts.parts >= 0, batches.astype(np.int64)
-    n_batches, groups = batches.max() + 1, np.full(len(parts), -1)
+    n_batches, groups, sampled = batches.max() + 1, np.full(len(parts), -1), np.zeros(len(parts), bool)
     pairs, groups[kept], sizes = np.unique(
         parts[kept].astype(np.int64) * n_batches + batches[kept], return_inverse=True, return_counts=True
     )
     weights = _weigh(contrasts.sides[:, pairs // n_batches], pairs % n_batches, sizes)
-    sampled = np.zeros(len(parts), bool)
     sampled[representatives(parts, AUC_CELLS)] = True
+    (mean, square, share), sample = _add_up(counts, groups, sampled, weights)
+    parts, batches = parts[sampled], batches[sampled]
 
-    moments, blocks = np.zeros((3, 2, len(contrasts.sides), counts.shape[1])), []
-    function = partial(_block_moments, weights=weights)
-    for part, block in map_chunks(function, counts, groups, sampled):
-        moments += part
-        blocks.append(block)
-    mean, square, share = moments
-    difference = mean[0] - mean[1]
-    effect = difference / np.sqrt(np.maximum((square - mean**2).mean(0), VARIANCE_FLOOR))
-    effect[~weights.plain.any(2).all(0)] = 0  # nothing to compare with
-    effect[:, ~eligible] = 0
-    sample = sparse.vstack(blocks, format="csr").tocsc()
-    sample.eliminate_zeros()
-
-    tables = []
-    for at, side in enumerate(contrasts.sides):
-        best = np.argsort(-effect[at], kind="stable")[: contrasts.n_genes[at]]
-        best = best[effect[at, best] > 0]
-        if len(best):
-            blocked = batches[sampled] * weights.within[at]
-            auc = _auc(sample[:, best], side[parts[sampled]], blocked)
-            values = [effect[at, best], auc, difference[at, best] / np.log(2), *share[:, at, best]]
-            statistics = dict(zip(STATISTICS, [*np.round(values, 4), weights.within[at]], strict=True))
-            tables.append(pd.DataFrame({"contrast": at, "column": best, **statistics}))
-    empty = pd.DataFrame(columns=["contrast", "column", *STATISTICS], dtype=int)
-    return pd.concat(tables, ignore_index=True) if tables else empty
+    rows = [np.empty((0, 3 + len(STATISTICS)))]
+    for at in np.flatnonzero(weights.plain.any(2).all(0)):
+        difference, within = mean[0, at] - mean[1, at], weights.within[at]
+        variance = np.maximum((square[:, at] - mean[:, at] ** 2).mean(0), VARIANCE_FLOOR)
+        effect = eligible * difference / np.sqrt(variance)
+        for side, sign in enumerate((1, -1)[: 1 + contrasts.both_sides]):
+            best = _best(sign * effect, contrasts.n_genes)
+            auc = _auc(sample[:, best], sign * contrasts.sides[at, parts], batches * within)
+            figures = (
+                sign * effect[best],
+                auc,
+                sign * difference[best] / np.log(2),
+                *share[::sign, at, best],
+            )
+            rows.append(np.column_stack(np.broadcast_arrays(at, side + 1, best, *figures, within)))
+    table = pd.DataFrame(np.vstack(rows).round(4), columns=["contrast", "side", "gene", *STATISTICS])
+    return table.astype({"contrast": int, "side": int, "gene": int, "within_batch": bool})
 
 
-@dataclass(frozen=True)
-class MarkerTables:
-    clusters: pd.DataFrame  #: ``cluster``, ``gene`` and the statistics
-    #: ``split`` (the number of clusters that it makes), ``side`` (1 is the larger), ``clusters`` (those with
-    #: cells on that side), ``gene`` and the statistics
+def _with_gene_names(result: Result, table: pd.DataFrame) -> pd.DataFrame:
+    columns, names = table["gene"].to_numpy(), result.adata.var_names
+    table["gene"] = names[columns]
+    if not result.symbols.equals(names):
+        table.insert(table.shape[1] - len(STATISTICS), "symbol", result.symbols[columns])
+    return table
+
+
+def cluster_markers(result: Result, n_genes: int, groups: pd.Categorical | None = None) -> pd.DataFrame:
+    """``cluster``, ``gene`` and the statistics, of each cluster (or other group) against all the rest."""
+    groups = result.clusters if groups is None else groups
+    contrasts = Contrasts(groups.codes, 2 * np.eye(len(groups.categories), dtype=np.int8) - 1, n_genes)
+    table = score_contrasts(result.counts, contrasts, result.batches.codes, result.listed).drop(
+        columns="side"
+    )
+    table.insert(0, "cluster", groups.categories[table.pop("contrast")])
+    return _with_gene_names(result, table)
+
+
+def split_markers(result: Result, n_genes: int) -> pd.DataFrame:
+    """Each side of each split against the other, in the result's sample of cells. Empty without a tree.
+
+    ``split`` is the number of clusters it makes; ``side`` 1 is the larger; ``clusters`` have cells there.
+    """
+    if (tree := result.branches) is None or not n_genes:
+        return pd.DataFrame(columns=["split", "side", "clusters", "gene", *STATISTICS])
+    larger, smaller = tree.leaves_under[tree.sides.T].astype(np.int8)
+    contrasts = Contrasts(result.leaves[result.rows], larger - smaller, n_genes, both_sides=True)
+    table = score_contrasts(result.sample, contrasts, result.batches.codes[result.rows], result.listed)
+    names = result.clusters.categories.to_numpy()
+    holds = np.array([" ".join(names[tree.clusters_under(node)]) for node in range(len(tree.sizes))], object)
+    table.insert(2, "clusters", holds[tree.sides[table["contrast"], table["side"] - 1]])
+    table.insert(0, "split", table.pop("contrast") + 2)
+    return _with_gene_names(result, table)
+
+
+class MarkerTables(NamedTuple):
+    clusters: pd.DataFrame
     splits: pd.DataFrame
 
 
-def find_markers(result: Result, markers: Markers, groups: pd.Categorical | None = None) -> MarkerTables:
-    """The markers of each cluster against the rest and of each side of each split; or of other ``groups``."""
-    tree = result.branches if groups is None and markers["n_split_genes"] else None
-    groups = result.clusters if groups is None else groups
-    names = groups.categories.to_numpy()
-    if tree is None:
-        parts, own, halves = groups.codes, np.arange(len(names)), np.empty((0, len(names)), int)
-    else:
-        parts, own = result.leaves, tree.cluster_of_leaf
-        halves = tree.leaves_under[tree.sides].astype(int)
-        halves = (halves - halves[:, ::-1]).reshape(-1, len(own))
-    sides = np.vstack([np.where(own == np.arange(len(names))[:, None], 1, -1), halves])
-    n_genes = np.repeat([markers["n_genes"], markers["n_split_genes"]], [len(names), len(halves)])
-    table = score_contrasts(
-        result.counts, Contrasts(parts, sides, n_genes), result.batches.codes, result.listed
+def find_markers(result: Result) -> MarkerTables:
+    wanted = result.params["reporting"]["markers"]
+    return MarkerTables(
+        cluster_markers(result, wanted["n_genes"]), split_markers(result, wanted["n_split_genes"])
     )
-
-    table.insert(0, "gene", result.adata.var_names[table["column"]])
-    if not result.symbols.equals(result.adata.var_names):
-        table.insert(1, "symbol", result.symbols[table["column"]])
-    contrast = table.pop("contrast").to_numpy()
-    clusters, splits = (
-        table[mask].drop(columns="column") for mask in (contrast < len(names), contrast >= len(names))
-    )
-    clusters.insert(0, "cluster", names[contrast[contrast < len(names)]])
-    half = contrast[contrast >= len(names)] - len(names)
-    holds = np.array([" ".join(names[np.unique(own[(side > 0) & (own >= 0)])]) for side in halves], object)
-    splits = pd.DataFrame(
-        {"split": half // 2 + 2, "side": half % 2 + 1, "clusters": holds[half]}, splits.index
-    ).join(splits)
-    return MarkerTables(clusters.reset_index(drop=True), splits.reset_index(drop=True))

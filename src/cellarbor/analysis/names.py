@@ -1,11 +1,11 @@
-"""Name clusters from a table of names or of marker genes. A name belongs to the cells, so it survives a cut."""
+"""Name clusters, from names or from marker genes. A name belongs to the cells, so it survives a cut."""
 
 import logging
 import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from cellarbor.io.names import listing
 logger = logging.getLogger(__name__)
 
 #: A path, a table, ``{cluster: name}`` or ``{name: [genes]}``.
-Names = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
+Names: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[Any, Any]
 
 _HEADERS = {
     "name": re.compile(r"name|label|annotation|(cell[ _.]?)?type", re.I),
@@ -88,16 +88,16 @@ def _from_markers(result: Result, table: pd.DataFrame) -> pd.Series:
 def _by_cluster(clusters: pd.Categorical, names: pd.Series) -> np.ndarray:
     if len(unknown := names.index.difference(clusters.categories)):
         raise CellarborError(
-            f"The table names cluster {unknown[0]!r}, but the clusters are {listing(clusters.categories, 30)}. "
+            f"The table names cluster {unknown[0]!r}, but there are {listing(clusters.categories, 30)}. "
             "Their numbers change with each cut: use those of the current report."
         )
-    return np.append(names.reindex(clusters.categories).to_numpy(object), None)[clusters.codes]
+    return names.reindex(np.asarray(clusters)).to_numpy(object)
 
 
 def _by_cell(cells: pd.Index, names: pd.Series) -> np.ndarray:
     if len(unknown := names.index.difference(cells)):
         raise CellarborError(
-            f"The table names cells that this result lacks: {listing(unknown)}. Use the names in its clusters.csv."
+            f"The table names cells that this result lacks: {listing(unknown)}. Use those of clusters.csv."
         )
     return names.reindex(cells).to_numpy(object)
 

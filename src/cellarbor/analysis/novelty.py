@@ -1,48 +1,52 @@
 """New cells that are unlike anything in the reference.
 
 An autoencoder maps an unknown type onto a known one, and the genes that mark it are rarely among the model's.
-So novelty is judged on the observed expression of all shared genes. One cell has too few counts to tell, so the
-new cells form small groups by their own expression, and each group is compared with the reference leaves that
-its cells were placed in. Another type both has genes that those leaves lack and lacks genes that they have,
-whereas a stimulus mostly adds genes: the score is the smaller of that gain and that loss.
+So novelty is judged on the observed expression of all shared genes. One cell has too few counts to tell, so
+the new cells form small groups by their own expression, and each group is compared with the reference cells
+that it was placed among. Another type both has genes that those lack and lacks genes that they have, whereas
+a stimulus mostly adds genes: the score is the smaller of that gain and that loss.
 """
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.linalg import norm
 from scipy import sparse
 
 from cellarbor.analysis.expression import moments
 from cellarbor.analysis.reference import Reference
-from cellarbor.models.communities import communities
-from cellarbor.models.neighbours import nearest, neighbour_table
+from cellarbor.models.communities import adjacency, communities
+from cellarbor.models.neighbours import neighbour_table
 
-NEIGHBOURS, RESOLUTION = 10, 2.0
-#: A gain or a loss is the mean over this many genes, of differences in log expression less two standard errors.
+COMPONENTS, NEIGHBOURS, RESOLUTION = 20, 10, 2.0
+#: A gain or a loss is the mean over this many genes of the difference in log expression, less 2 errors.
 N_GENES = 10
-#: The gain and loss that make a group novel. The bar rises with what all groups gain or lose (a batch effect),
-#: because that is never quite the same in every type.
+#: The gain and loss that make a group novel. The bar rises with the shift that all groups share (a batch
+#: effect), because that is never quite the same in every type.
 BAR, BAR_PER_SHIFT, HIGHEST_BAR = 0.6, 0.25, 1.1
-#: The shift is taken out only if the cells fall in this many clusters: in fewer, it could be the new type itself.
+#: The shift is taken out only if the cells fall in this many clusters: in fewer, it could be a new type.
 SHIFT_CLUSTERS = 3
+#: The bar stays low for a group that does not even resemble its match, by this cosine on variable genes.
+RESEMBLANCE, PATTERN_GENES = 0.65, 300
 
 
 def _largest(values: np.ndarray) -> np.ndarray:
     return np.sort(values, axis=-1)[..., -N_GENES:].mean(-1)
 
 
-def group_cells(components: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Each cell's group: communities of the cells ``rows``, which the others join by the nearest centre."""
-    points = torch.tensor(components[rows])
-    found = (
-        communities(neighbour_table(points, NEIGHBOURS), "leiden", RESOLUTION, 0)
-        if len(rows) > 2 * NEIGHBOURS
-        else np.zeros(len(rows), int)
+def _typical(values: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """The median of the groups' rows, in which each cluster has one say however many groups it took."""
+    return np.median([np.median(values[cluster == each], axis=0) for each in np.unique(cluster)], axis=0)
+
+
+def group_cells(components: np.ndarray) -> np.ndarray:
+    """Communities of the cells: finer for more of them, as a group needs a few dozen to show anything."""
+    if len(components) <= 2 * NEIGHBOURS:
+        return np.zeros(len(components), int)
+    resolution = min(RESOLUTION, 0.5 + len(components) / 500)
+    return communities(
+        adjacency(neighbour_table(torch.tensor(components), NEIGHBOURS)), "leiden", resolution, 0
     )
-    centres = pd.DataFrame(components[rows]).groupby(found).mean().to_numpy(components.dtype)
-    groups = nearest(torch.tensor(centres), torch.tensor(components), 1)[:, 0]
-    groups[rows] = found
-    return groups
 
 
 def score_groups(
@@ -53,26 +57,28 @@ def score_groups(
     position: np.ndarray,
 ) -> np.ndarray:
     """Each group's novelty, 1 being the bar. ``position`` is each reference gene's column, or −1."""
-    shared, sizes, n_leaves = position >= 0, np.bincount(groups)[:, None], len(reference.mean)
-    mix = (
-        sparse.coo_matrix((np.ones(len(groups)), (groups, leaves)), (len(sizes), n_leaves)).toarray() / sizes
+    shared, sizes, profile = position >= 0, np.bincount(groups)[:, None], reference.profile_of_leaf
+    mix = sparse.coo_matrix(
+        (np.ones(len(groups)), (groups, profile[leaves])), (len(sizes), len(reference.mean))
     )
+    mix = mix.toarray() / sizes
     mean, variance = (each[:, position[shared]] for each in moments(expression, groups, len(sizes)))
     their_mean, their_variance = (
         each[:, shared].astype(float) for each in (reference.mean, reference.variance)
     )
-    their_sizes = np.maximum(np.bincount(reference.leaves, minlength=n_leaves), 1)[:, None]
+    their_sizes = np.maximum(np.bincount(profile[reference.leaves], minlength=len(their_mean)), 1)[:, None]
 
-    difference = mean - mix @ their_mean
+    expected = mix @ their_mean
     error = np.sqrt(
         np.maximum(variance, mix @ their_variance) / sizes + mix**2 @ (their_variance / their_sizes)
     )
-    # Each cluster has one say in the shift, however many groups it took.
-    by_cluster = (
-        pd.DataFrame(difference).groupby(reference.cluster_of_leaf[mix.argmax(1)]).median().to_numpy()
-    )
-    shift = np.median(by_cluster, axis=0)
-    if len(by_cluster) >= SHIFT_CLUSTERS:
-        difference -= shift
-    gain, loss = _largest(difference - 2 * error), _largest(-difference - 2 * error)
-    return np.minimum(gain, loss).clip(0) / min(BAR + BAR_PER_SHIFT * _largest(np.abs(shift)), HIGHEST_BAR)
+    cluster = pd.crosstab(groups, reference.cluster_of_leaf[leaves]).to_numpy().argmax(1)
+    shift = _typical(mean - expected, cluster)
+    bar = np.full(len(sizes), min(BAR + BAR_PER_SHIFT * _largest(np.abs(shift)), HIGHEST_BAR))
+    if len(np.unique(cluster)) >= SHIFT_CLUSTERS:
+        mean = mean - shift
+        centre, telling = _typical(expected, cluster), np.argsort(-their_mean.var(0))[:PATTERN_GENES]
+        seen, match = ((each - centre)[:, telling] for each in (mean, expected))
+        bar[(seen * match).sum(1) < RESEMBLANCE * norm(seen, axis=1) * norm(match, axis=1)] = BAR
+    gain, loss = _largest(mean - expected - 2 * error), _largest(expected - mean - 2 * error)
+    return np.minimum(gain, loss).clip(0) / bar

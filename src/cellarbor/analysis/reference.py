@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 #: The model's folder in a result, and the reference's inside that.
 MODEL, REFERENCE = "model", "reference"
 MAX_LABELS = 500
+N_PROFILES = 40
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Reference:
     leaves: np.ndarray
     umap: np.ndarray
     genes: list[str]
-    mean: np.ndarray  #: leaves × genes, of log-normalised expression
+    profile_of_leaf: np.ndarray  #: a profile describes the cells of one fine cluster
+    mean: np.ndarray  #: profiles × genes, of log-normalised expression
     variance: np.ndarray
     labels: list[str]
     label_of_leaf: np.ndarray | None  #: if the run had names; −1 for a leaf without one
@@ -83,7 +85,7 @@ def _labels(result: Result, n_leaves: int) -> dict:
     if not 0 < len(labels.categories) <= MAX_LABELS:
         logger.warning("predict will transfer no labels: it takes 1 to %d different ones.", MAX_LABELS)
         return found
-    classifier = fit_classifier(result.sample, labels, result.listed)
+    classifier = fit_classifier(result.sample, labels, result.listed).moved(result.listed.cumsum() - 1)
     return found | {"labels": list(labels.categories), "classifier": asdict(classifier)}
 
 
@@ -93,7 +95,10 @@ def build_reference(result: Result) -> SavedModel:
             "These cells were themselves placed by predict. Use the run that they were placed in."
         )
     rows, n_leaves = result.rows, int(result.model.leaves.max()) + 1
-    mean, variance = moments(result.normalised, result.leaves[rows], n_leaves)
+    tree, profile = result.model.tree, np.arange(n_leaves)
+    if tree is not None:
+        profile = pd.factorize(tree.cut(min(n_leaves, max(N_PROFILES, len(result.clusters.categories)))))[0]
+    mean, variance = moments(result.normalised, profile[result.leaves[rows]], profile.max() + 1)
     reference = Reference(
         clusters=list(result.clusters.categories),
         cluster_of_leaf=_commonest(result.clusters, result.leaves, n_leaves),
@@ -101,6 +106,7 @@ def build_reference(result: Result) -> SavedModel:
         leaves=result.leaves[rows],
         umap=result.umap[rows],
         genes=list(result.adata.var_names[result.listed]),
+        profile_of_leaf=profile,
         mean=mean[:, result.listed].astype(np.float16),
         variance=variance[:, result.listed].astype(np.float16),
         **_labels(result, n_leaves),

@@ -16,7 +16,7 @@ from cellarbor.analysis.keys import DOUBLET_COLUMNS, QC_COLUMNS, ResultKeys
 from cellarbor.artefacts import History
 from cellarbor.chunks import Matrix
 from cellarbor.errors import unknown_name
-from cellarbor.keys import REMOVED
+from cellarbor.keys import COUNTS_LAYER, REMOVED
 from cellarbor.model import Model
 from cellarbor.pp import design
 from cellarbor.pp.qc import measure_cells
@@ -41,7 +41,9 @@ def sample_key_of(obs: pd.DataFrame, sample_key: str | None, batch_key: str | No
     """The column of samples: the one named, or else ``sample``, or else the batches."""
     if sample_key is not None and sample_key not in obs:
         raise unknown_name("cell metadata column", sample_key, obs.columns)
-    return sample_key or (io.SAMPLE_KEY if io.SAMPLE_KEY in obs else batch_key)
+    # Plate-based data often call each cell a sample.
+    usual = io.SAMPLE_KEY in obs and obs[io.SAMPLE_KEY].nunique() <= min(design.MAX_BATCHES, len(obs) // 2)
+    return sample_key or (io.SAMPLE_KEY if usual else batch_key)
 
 
 def listed_genes(var: pd.DataFrame) -> np.ndarray:
@@ -66,7 +68,9 @@ class Result:
     def of(cls, adata: AnnData, key: str) -> "Result":
         """The result in a user's object, whose counts may be in a layer. Changes do not reach that object."""
         layer = results.params_of(adata, key)["layer"]
-        counts = io.as_counts(adata, layer if layer in adata.layers else None)
+        # The slot that was named may be gone, or be X of a result.h5ad, which has the counts in a layer.
+        slots = [*adata.layers, "raw" if adata.raw else None, None if COUNTS_LAYER in adata.layers else "X"]
+        counts = io.as_counts(adata, layer if layer in slots else None)
         counts.uns = {**counts.uns, **adata.uns}
         return cls(counts, key)
 
@@ -108,7 +112,7 @@ class Result:
     def batches(self) -> pd.Categorical:
         return design.groups(self.adata.obs, self.params["batch_key"])
 
-    @property
+    @cached_property
     def sample_key(self) -> str | None:
         return sample_key_of(self.adata.obs, self.params["reporting"]["sample_key"], self.params["batch_key"])
 

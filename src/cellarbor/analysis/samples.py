@@ -8,8 +8,8 @@ from cellarbor.analysis.result import Result
 from cellarbor.errors import CellarborError
 from cellarbor.pp import design
 
-#: Samples × groups × genes: 2 GB as float64.
-MAX_SUMS = 1 << 28
+#: Samples × groups × genes: 1 GB as float64.
+MAX_SUMS = 1 << 27
 SHEET_COLUMNS = ("id", "sample", "cluster", "n_cells")
 
 
@@ -31,13 +31,13 @@ def _sample_sheet(result: Result, samples: pd.Categorical) -> pd.DataFrame:
 
 
 def pseudobulk(result: Result, sample_key: str, groups: pd.Categorical) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Genes × (sample, group) sums of raw counts, rounded to integers; and a sheet with a row for each column."""
+    """Genes × (sample, group) sums of raw counts, as integers; and a sheet with a row for each column."""
     samples = design.groups(result.adata.obs, sample_key)
     n_cells = cells_by_sample(samples, groups).to_numpy().T
     group, sample = np.nonzero(n_cells)
     if len(group) * result.adata.n_vars > MAX_SUMS:
         raise CellarborError(
-            f"{len(group):,} pairs of a {sample_key!r} value and a cluster are too many for a pseudobulk table "
+            f"{len(group):,} pairs of {sample_key!r} and cluster are too many for a pseudobulk table "
             f"(the limit is {MAX_SUMS:,} sums). Check that the column names samples."
         )
     column = np.full(n_cells.shape, -1)

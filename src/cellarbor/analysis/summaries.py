@@ -28,9 +28,9 @@ LOGGED = (FIGURES["total_counts"], FIGURES["n_genes"])
 TITLE_SHARE = 0.2
 UBIQUITOUS = 0.9
 PALETTE = (
-    "#3b75af", "#ef8636", "#519e3e", "#c53a32", "#8d69b8", "#84584e", "#d57dbe", "#b5b831", "#33b5c7", "#1f3f77",
-    "#f2bd42", "#146b52", "#f28e8a", "#5b2a86", "#8fcf7e", "#a3195b", "#93b8e3", "#a8700f", "#c3aadb", "#566b2b",
-    "#e0489a", "#7dd6c0", "#c79f8f", "#6b6fe0",
+    "#3b75af", "#ef8636", "#519e3e", "#c53a32", "#8d69b8", "#84584e", "#d57dbe", "#b5b831",
+    "#33b5c7", "#1f3f77", "#f2bd42", "#146b52", "#f28e8a", "#5b2a86", "#8fcf7e", "#a3195b",
+    "#93b8e3", "#a8700f", "#c3aadb", "#566b2b", "#e0489a", "#7dd6c0", "#c79f8f", "#6b6fe0",
 )  # fmt: skip
 GREY = "#c5c9cf"
 #: From low to high values.
@@ -108,13 +108,13 @@ def qc_quantiles(result: Result, groups: pd.Categorical) -> dict[str, pd.DataFra
 
 
 def telling(markers: pd.DataFrame, n_genes: int) -> pd.DataFrame:
-    """Each cluster's best markers, passing over genes that nearly all other cells express too (ribosomal ones)."""
+    """Each cluster's best markers, passing over those that nearly all cells express, as ribosomal genes."""
     order = np.lexsort((markers["share_out"] > UBIQUITOUS, pd.factorize(markers["cluster"])[0]))
     return markers.iloc[order].groupby("cluster", sort=False).head(n_genes)
 
 
 def top_genes(markers: pd.DataFrame, n_genes: int = 4, limit: int = 120) -> list[str]:
-    """Up to ``n_genes`` of each cluster's best markers, cluster by cluster, and fewer if they exceed ``limit``."""
+    """Up to ``n_genes`` markers of each cluster in turn, and fewer if together they exceed ``limit``."""
     each = max(1, min(n_genes, limit // max(1, markers["cluster"].nunique())))
     return list(telling(markers, each)["gene"].unique()[:limit])
 

@@ -16,18 +16,12 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-run_dir_argument = click.argument("run_dir", type=click.Path(exists=True, file_okay=False))
-figures_option = click.option(
-    "--figures", type=click.Choice(["pdf", "svg"]), help="Also save the report's plots as files."
-)
-
 
 def _republish(
     run_dir: str, command: str, figures: str | None, change: Callable[["Result"], "Result"]
 ) -> None:
     """Change the result in ``run_dir``, and write all of its files again as a new version."""
-    store.read_record(run_dir)
-    with store.OutputFolder(run_dir) as folder:
+    with store.OutputFolder(run_dir, existing=True) as folder:
         from cellarbor import methods
         from cellarbor.stages import evaluation, refining, reporting
 
@@ -55,11 +49,11 @@ def _run_from(run_dir: str, pipeline: str, overrides: dict[str, Any]) -> None:
 
 
 @click.command()
-@run_dir_argument
+@options.run_dir_argument
 @click.option(
     "--n-clusters", type=click.IntRange(min=1), metavar="K", help="[default: the recommended number]"
 )
-@figures_option
+@options.figures_option
 def cut(run_dir: str, n_clusters: int | None, figures: str | None) -> None:
     """Take another level of the tree, without training.
 
@@ -75,9 +69,9 @@ def cut(run_dir: str, n_clusters: int | None, figures: str | None) -> None:
 
 
 @click.command()
-@run_dir_argument
+@options.run_dir_argument
 @click.argument("table", type=click.Path(exists=True, dir_okay=False))
-@figures_option
+@options.figures_option
 def annotate(run_dir: str, table: str, figures: str | None) -> None:
     """Name the clusters in RUN_DIR, from a table of names or of marker genes.
 
@@ -95,7 +89,7 @@ def annotate(run_dir: str, table: str, figures: str | None) -> None:
 
 
 @click.command()
-@run_dir_argument
+@options.run_dir_argument
 @click.argument("cluster")
 @options.out_option
 @click.option(
@@ -116,7 +110,7 @@ def subcluster(run_dir: str, cluster: str, **given: Any) -> None:
 
 
 @click.command()
-@run_dir_argument
+@options.run_dir_argument
 @click.option("--genes", multiple=True, metavar="A,B,...", help="The genes to denoise. [default: all]")
 @click.option("--layer", default="denoised", show_default=True, metavar="NAME", help="The layer to write.")
 @click.option(
@@ -154,14 +148,14 @@ def denoise(
 
 
 @click.command()
-@run_dir_argument
+@options.run_dir_argument
 @click.argument("input", nargs=-1, type=click.Path(exists=True))
 @options.out_option
 @click.option("--batch-key", metavar="COL", help="The column of batches among the new cells.")
 @click.option("--label-key", metavar="COL", help="Known types of the new cells, used for scoring only.")
 @options.input_options
-@click.option("--doublets", is_flag=True, help="Score and flag likely doublets.")
-@figures_option
+@options.doublets_option
+@options.figures_option
 @options.device_option
 @options.set_option
 def predict(run_dir: str, **given: Any) -> None:

@@ -13,13 +13,14 @@ from cellarbor.models.zinb import LOG_MEAN_RANGE, Likelihood, negative_log_likel
 SCHEDULE = Schedule("adam", 0.05, "one_cycle", batch_size=256, epochs=None, steps=200, clip=None)
 #: The prior standard deviation of each weight. It keeps a gene with few counts near its mean.
 PRIOR_SD = 0.2
-#: Directions of the hidden layer with less than this share of the first one's variance are damped, not whitened.
-DAMPING = 0.05
-LIKELIHOOD = Likelihood("zinb", "gene", "exp")
+#: Directions with less than this share of the first one's variance are damped, not whitened.
+DAMPING = 0.1
+#: No zero inflation: dropouts could stand in for a gene being off, and leave its mean high in those cells.
+LIKELIHOOD = Likelihood("nb", "gene", "exp")
 
 
 class Head(nn.Module):
-    """Each gene's log mean and dropout logit, linear in the whitened hidden layer. Genes do not affect each other."""
+    """Each gene's log mean, linear in the whitened hidden layer. Genes do not affect each other."""
 
     def __init__(self, hidden: Tensor, mean_counts: Tensor) -> None:
         super().__init__()
@@ -27,8 +28,8 @@ class Head(nn.Module):
         variances, axes = torch.linalg.eigh((hidden - self.centre).T @ (hidden - self.centre) / len(hidden))
         self.whiten = axes / (variances + DAMPING * variances.max() + 1e-12).sqrt()
         log_means = mean_counts.log().clamp(*LOG_MEAN_RANGE)
-        self.weight = nn.Parameter(hidden.new_zeros(2 * len(log_means), hidden.shape[1]))
-        self.bias = nn.Parameter(torch.cat([log_means, torch.full_like(log_means, -5)]))
+        self.weight = nn.Parameter(hidden.new_zeros(len(log_means), hidden.shape[1]))
+        self.bias = nn.Parameter(log_means)
         self.gene_dispersion = nn.Parameter(torch.ones_like(log_means))
 
     def features(self, hidden: Tensor) -> Tensor:
@@ -36,9 +37,8 @@ class Head(nn.Module):
 
     def log_mean(self) -> tuple[Tensor, Tensor]:
         """The weight and bias that give log μ from the hidden layer itself."""
-        n_genes = len(self.gene_dispersion)
-        weight = self.weight.detach()[:n_genes] @ self.whiten.T
-        return weight, self.bias.detach()[:n_genes] - weight @ self.centre
+        weight = self.weight.detach() @ self.whiten.T
+        return weight, self.bias.detach() - weight @ self.centre
 
 
 class HeadObjective:
@@ -57,7 +57,7 @@ class HeadObjective:
         )  # fmt: skip
         prior = head.weight.square().sum() / (2 * PRIOR_SD**2 * len(self))
         # Summed over genes, so that a gene's steps do not depend on how many others are fitted with it.
-        return z, {"zinb": loss * n_genes, "prior": prior}
+        return z, {"nb": loss * n_genes, "prior": prior}
 
     def codes(self) -> Tensor:
         return self.features

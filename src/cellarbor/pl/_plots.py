@@ -12,7 +12,7 @@ from scipy import sparse
 from cellarbor import tl
 from cellarbor.analysis import summaries
 from cellarbor.analysis.layout import with_umap
-from cellarbor.analysis.markers import find_markers
+from cellarbor.analysis.markers import cluster_markers
 from cellarbor.analysis.result import Result, known
 from cellarbor.errors import CellarborError, unknown_name
 from cellarbor.report import figures
@@ -75,10 +75,10 @@ def umap(
     """The UMAP, which is computed and added to ``adata`` if it has none yet.
 
     Args:
-        color: One or more of ``cluster``, ``label``, ``confidence``, ``depth``, ``n_genes``, ``pct_mito``, any
-            ``obs`` column, or any gene.
+        color: One or more of ``cluster``, ``label``, ``confidence``, ``depth``, ``n_genes``, ``pct_mito``,
+            any ``obs`` column, or any gene.
         n_clusters: Show this level of the tree as the clusters, without changing them.
-        layer: Take the genes' values from this layer, such as ``denoised``; by default, log-normalised counts.
+        layer: Show genes from this layer, such as ``denoised``; by default, log-normalised counts.
     """
     result = with_umap(adata, key)
     if n_clusters is not None:
@@ -95,10 +95,10 @@ def dotplot(
     save: AnyPath | None = None,
     key: str = "cellarbor",
 ) -> Figure:
-    """The mean expression of ``genes`` (by default the top markers), and the share of cells expressing them."""
+    """Each cluster's mean of ``genes`` (by default the top markers), and its share of cells with them."""
     result = Result.of(adata, key)
     if genes is None:
-        genes = summaries.top_genes(find_markers(result, {"n_genes": 30, "n_split_genes": 0}).clusters)
+        genes = summaries.top_genes(cluster_markers(result, result.params["reporting"]["markers"]["n_genes"]))
     return _finish(figures.dotplot(result, _listed(genes)), save)
 
 

@@ -1,4 +1,4 @@
-"""What the page's script draws. Values for each cell are small integers, packed into one compressed buffer."""
+"""What the page's script draws. Each cell's values are small integers, in one compressed buffer."""
 
 import zlib
 from base64 import b64encode
@@ -66,7 +66,10 @@ def _tree(result: Result, splits: pd.DataFrame, buffer: _Buffer) -> dict[str, An
         "recommended": tree.tree.recommended,
         "leaves": buffer.add(result.leaves[result.rows], "<u2"),
         "places": {node: [*place, tree.clusters_under(node).tolist()] for node, place in places.items()},
-        "evidence": {name: [f"{value:.3g}" for value in values] for name, values in tree.evidence.items()},
+        "evidence": {
+            name: ["–" if np.isnan(value) else f"{value:.3g}" for value in values]
+            for name, values in tree.evidence.items()
+        },
         "genes": {f"{split}.{side}": names for (split, side), names in genes.items()},
         "acrossBatches": sorted(map(int, across)),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ P = ParamSpec("P")
 
 RAMP = LinearSegmentedColormap.from_list("cellarbor", summaries.RAMP)
 #: Names stay plain text, also with a $ in them, and can be edited in the saved file.
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
@@ -67,13 +67,20 @@ def _points(axes: Axes, xy: np.ndarray, values: pd.Categorical | np.ndarray, log
     size, order = float(np.clip(20_000 / len(xy), 1.5, 25)), np.random.default_rng(0).permutation(len(xy))
     if isinstance(values, pd.Categorical):
         colours = np.array([*summaries.colours_of(values), summaries.GREY])[values.codes[order]]
-        axes.scatter(*xy[order].T, s=size, c=colours, linewidths=0, rasterized=True)
+        axes.scatter(xy[order, 0], xy[order, 1], s=size, c=colours, linewidths=0, rasterized=True)
         _beside(axes, values)
         return
     order, scale = order[np.argsort(values[order], kind="stable")], LogNorm if log else Normalize
     norm = scale(*summaries.colour_range(values))
     points = axes.scatter(
-        *xy[order].T, s=size, c=values[order], cmap=RAMP, norm=norm, linewidths=0, rasterized=True
+        xy[order, 0],
+        xy[order, 1],
+        s=size,
+        c=values[order],
+        cmap=RAMP,
+        norm=norm,
+        linewidths=0,
+        rasterized=True,
     )
     bar = axes.figure.colorbar(points, shrink=0.5, format=NUMBER)
     bar.minorticks_off()

@@ -25,8 +25,8 @@ METHODS = {
     "regularised by a discriminator {aae_sc} and refined with IDEC {idec}. Fine communities of the cells "
     "{leiden} were then merged into a tree of clusters",
     "aae_sc": "clustered with AAE-SC {aae_sc}: an adversarial count autoencoder refined with IDEC {idec}",
-    "scdeepcluster": "clustered with scDeepCluster {scdeepcluster}: a count autoencoder refined with IDEC {idec}",
-    "scdrha": "clustered with SCDRHA {scdrha}: denoising {dca}, a graph attention autoencoder {gat} and k-means",
+    "scdeepcluster": "clustered with scDeepCluster {scdeepcluster}: a count autoencoder and IDEC {idec}",
+    "scdrha": "clustered with SCDRHA {scdrha}: denoising {dca}, a graph autoencoder {gat} and k-means",
     "dca": "embedded with a count autoencoder {dca} and clustered by k-means",
     "pca_kmeans": "log-normalised, reduced to principal components and clustered by k-means",
     "leiden": "log-normalised, reduced to principal components and clustered with Leiden {leiden}",
@@ -61,25 +61,26 @@ def _sentences(result: Result, cited: _Citing) -> Iterator[str]:
     kept = (
         f"All {n_cells:,} cells" if result.n_kept == n_cells else f"{result.n_kept:,} of {n_cells:,} barcodes"
     )
-    yield f"{kept} were analysed with cellarbor {__version__} (method “{result.method}”, seed {params['seed']})."
+    settings = f"method “{result.method}”, seed {params['seed']}"
+    yield f"{kept} were analysed with cellarbor {__version__} ({settings})."
     if result.method == PREDICT:
         yield (
-            "They were encoded with the model of a reference run, without training, and took the clusters, labels "
-            "and UMAP {umap} positions of their nearest reference cells. Cells that express genes far above "
-            "what those cells do were scored as novel."
+            "They were encoded with the model of a reference run, without training, and took the "
+            "clusters and UMAP {umap} positions of their nearest reference cells. Groups of cells that both "
+            "gained and lost genes, compared with those cells, were scored as novel."
         ).format_map(cited)
     else:
         yield from _clustering(result, cited)
         yield f"The embedding is shown with UMAP {cited['umap']}."
     within = ", within batch" if len(result.batches.categories) > 1 else ""
     yield (
-        f"Markers were ranked by Cohen's d on observed counts (log1p of counts per 10,000){within}. No p-values "
-        "are given, because the clusters came from the same data."
+        f"Markers were ranked by Cohen's d on observed counts (log1p of counts per 10,000){within}. "
+        "No p-values are given, because the clusters came from the same data."
     )
     if "doublet" in result.cells:
         yield (
-            f"Doublets were scored in each sample with Scrublet {cited['scrublet']}, and flagged, but kept, above "
-            f"a score of {params['reporting']['doublets']['threshold']}."
+            f"Doublets were scored in each sample with Scrublet {cited['scrublet']}, and flagged, but kept, "
+            f"above a score of {params['reporting']['doublets']['threshold']}."
         )
     software = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     yield f"Software: Python {platform.python_version()}, {software}."

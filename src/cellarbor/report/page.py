@@ -46,8 +46,8 @@ def _warnings(result: Result) -> list[str]:
     params, n_novel = result.params, int((result.clusters == NOVEL).sum())
     confounded = design.confounded(result.adata.obs, params["batch_key"], params["condition_key"])
     novel = (
-        f"{n_novel:,} cells ({n_novel / result.n_kept:.1%}) are unlike anything in the reference, and have no "
-        f"cluster or label. They are shown as “{NOVEL}”, with their own markers."
+        f"{n_novel:,} cells ({n_novel / result.n_kept:.1%}) are unlike anything in the reference, and have "
+        f"no cluster or label. They are shown as “{NOVEL}”, with their own markers."
     )
     return [text for text in (confounded, n_novel and novel) if text]
 

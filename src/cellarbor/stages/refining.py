@@ -33,7 +33,7 @@ def recut(result: Result, n_clusters: int | None) -> Result:
     """The result at another level of its tree. Its AnnData is changed in place."""
     if result.model.tree is None:
         raise CellarborError(
-            f"The method {result.method} builds no tree to cut. Repeat the run that made the clusters, with --n-clusters."
+            f"The method {result.method} builds no tree to cut. Run the clustering again with --n-clusters."
         )
     adata, key = result.adata, result.keys.key
     clusters = clustering.cut(results.placement_of(adata, key), result.model, result.cells, n_clusters)
@@ -73,7 +73,7 @@ def members(result: Result, cluster: str | int) -> np.ndarray:
 
 
 def cells_of(result: Result, rows: np.ndarray) -> AnnData:
-    """Some cells' counts and the user's metadata, with their cluster as ``<key>_parent`` and nothing else of it."""
+    """Some cells' counts and the user's metadata, with their cluster as ``<key>_parent``."""
     adata, key = result.adata, result.keys.key
     obs = adata.obs.iloc[rows][[name for name in adata.obs if not result.keys.owns(name)]]
     obs = obs.assign(**{result.keys.column("parent"): result.clusters[rows]})

@@ -1,5 +1,6 @@
 """Reporting: the UMAP, doublets, markers, the report, and the files of a result."""
 
+import logging
 from functools import partial
 from typing import Any
 
@@ -17,12 +18,15 @@ from cellarbor.analysis.reference import MODEL, SavedModel, build_reference
 from cellarbor.analysis.result import PREDICT, Result, sample_key_of
 from cellarbor.analysis.samples import cells_by_sample, pseudobulk
 from cellarbor.artefacts import Placement
+from cellarbor.errors import CellarborError
 from cellarbor.model import Model
 from cellarbor.params.reporting import Doublets, Reporting
 from cellarbor.pp import design
 from cellarbor.report import render
 from cellarbor.stages.preprocessing import is_kept
 from cellarbor.stages.step import Step
+
+logger = logging.getLogger(__name__)
 
 KEYS = ResultKeys()
 
@@ -84,10 +88,6 @@ def gather_result(
     return named(adata, names)
 
 
-def score_markers(result: Result) -> MarkerTables:
-    return find_markers(result, result.params["reporting"]["markers"])
-
-
 def cluster_table(result: Result) -> pd.DataFrame:
     """``clusters.csv``: a row for each input cell."""
     cells, clusters = result.cells, result.clusters
@@ -108,12 +108,12 @@ def cluster_table(result: Result) -> pd.DataFrame:
 def _sample_files(result: Result) -> dict[str, pd.DataFrame]:
     if (key := result.sample_key) not in result.factors:
         return {}
-    sums, sheet = pseudobulk(result, key, result.clusters)
-    return {
-        "samples/cells.csv": cells_by_sample(result.factors[key], result.clusters),
-        "samples/pseudobulk.csv": sums,
-        "samples/sheet.csv": sheet,
-    }
+    files = {"samples/cells.csv": cells_by_sample(result.factors[key], result.clusters)}
+    try:
+        files["samples/pseudobulk.csv"], files["samples/sheet.csv"] = pseudobulk(result, key, result.clusters)
+    except CellarborError as too_large:  # must not cost the clusters
+        logger.warning("%s", too_large)
+    return files
 
 
 def result_files(
@@ -145,7 +145,7 @@ def run_files(
     saved: SavedModel,
     picture: Any,
 ) -> dict[str, Any]:
-    """:func:`result_files`, the model, and the embedding's picture (a figure, or the bytes of a saved one)."""
+    """:func:`result_files`, the model, and the embedding's picture (a figure, or a saved one's bytes)."""
     own = {MODEL: saved.save, "embedding.png": picture if isinstance(picture, bytes) else picture.savefig}
     return result_files(result, markers, metrics, report) | own
 
@@ -155,7 +155,7 @@ DOUBLETS = Step("reporting", "Score doublets if asked", find_doublets,
                 ("counts", "cells", "params:reporting.doublets", "params:reporting.sample_key",
                  "params:batch_key", "params:seed"), "doublets")
 DESCRIBE = (
-    Step("reporting", "Find marker genes", score_markers, ("result",), "markers"),
+    Step("reporting", "Find marker genes", find_markers, ("result",), "markers"),
     Step("reporting", "Write the report", render, ("result", "markers", "metrics"), "report"),
 )
 #: From ``result`` to ``files``: all that a cut or new names have to repeat.

@@ -12,10 +12,9 @@ from cellarbor.analysis import samples
 from cellarbor.analysis.doublets import score_doublets
 from cellarbor.analysis.keys import ResultKeys
 from cellarbor.analysis.layout import add_umap, with_umap
-from cellarbor.analysis.markers import find_markers
+from cellarbor.analysis.markers import cluster_markers, find_markers, split_markers
 from cellarbor.analysis.result import Result, sample_key_of
 from cellarbor.errors import CellarborError
-from cellarbor.params.reporting import Markers
 from cellarbor.pp import design
 from cellarbor.report import render
 from cellarbor.store.files import AnyPath
@@ -53,9 +52,9 @@ def markers(
             "Splits need the default method's tree, with its clusters unchanged and no groupby."
         )
     count = _options("markers", {"n_genes": result.adata.n_vars if n_genes is None else n_genes})["n_genes"]
-    wanted: Markers = {"n_genes": 0 if splits else count, "n_split_genes": count if splits else 0}
-    tables = find_markers(result, wanted, result.grouped_by(groupby))
-    return tables.splits if splits else tables.clusters
+    return (
+        split_markers(result, count) if splits else cluster_markers(result, count, result.grouped_by(groupby))
+    )
 
 
 def umap(adata: AnnData, *, key: str = "cellarbor", **options: Any) -> None:
@@ -76,10 +75,10 @@ def doublets(
     seed: int = 0,
     **options: Any,
 ) -> None:
-    """Write Scrublet's ``obs[key + "_doublet_score"]`` and the flag ``obs[key + "_doublet"]``. No cell is removed.
+    """Write Scrublet's ``obs[key + "_doublet_score"]`` and ``obs[key + "_doublet"]``. No cell is removed.
 
     Args:
-        sample_key: Cells are scored within each value of this column; by default ``sample``, or else the batch.
+        sample_key: The column of samples, each scored alone; by default ``sample``, or else the batch.
         layer: Where the counts are; by default they are found by their values.
         options: ``expected_rate`` or ``threshold``.
     """
@@ -134,5 +133,5 @@ def report(adata: AnnData, path: AnyPath, *, key: str = "cellarbor") -> None:
         if result.labels is None
         else scores.agreement(pd.Series(result.labels), pd.Series(result.clusters))
     )
-    page = render(result, find_markers(result, result.params["reporting"]["markers"]), metrics)
+    page = render(result, find_markers(result), metrics)
     Path(path).write_text(page, encoding="utf-8")

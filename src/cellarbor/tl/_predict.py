@@ -12,7 +12,7 @@ from cellarbor.store.files import AnyPath
 
 
 def save_model(adata: AnnData, path: AnyPath, *, key: str = "cellarbor") -> None:
-    """Save all that :func:`predict` needs, with the current clusters and names, as the new folder ``path``."""
+    """Save all that :func:`predict` needs, with the current cut and names, as the new folder ``path``."""
     build_reference(with_umap(adata, key)).save(path)
 
 

@@ -44,7 +44,7 @@ def subcluster(
         overrides: Any other argument of :func:`cluster`. The batch column and the seed are the run's.
 
     Returns:
-        The counts of those cells with their own result under ``key``, for :func:`markers`, plots and the rest.
+        The counts of those cells with their own result under ``key``, for markers, plots and the rest.
     """
     result = Result.of(adata, key)
     if key_added == key:
