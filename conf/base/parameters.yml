@@ -62,5 +62,6 @@ clustering:
 
 tree:
   members: 7
-  separation: 0.7
+  resolution: 2.0
+  separation: 0.35
   alpha: 1.0e-3

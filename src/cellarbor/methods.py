@@ -78,7 +78,7 @@ _TRAIN = {
              f"components graph gat_network :gat :adversarial {_RUN}", "adversarial_network"),
         _graph_idec("adversarial_network"),
         step("clustering", "Grow the tree of clusters", clustering.partition_tree,
-             "training_set idec_network :graph :tree :seed :device", "partition"),
+             "training_set graph idec_network :tree :seed", "partition"),
         step("clustering", "Assemble the model", clustering.graph_model,
              f"{_GRAPH_MODEL} adversarial_network", "model"),
         _PLACE,

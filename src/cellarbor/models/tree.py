@@ -1,4 +1,7 @@
-"""The tree of clusters: a consensus of several merge trees, with evidence for each split."""
+"""The tree of clusters: the recommended cut, the order of the cuts above and below it, and their evidence.
+
+Merges are named here by one leaf on each side, so that they can be reordered and leaves can be added.
+"""
 
 import heapq
 from collections.abc import Callable
@@ -7,65 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from cellarbor.artefacts import Partition, Tree
-from cellarbor.models.communities import communities
-from cellarbor.models.kmeans import membership
-from cellarbor.models.merging import Pieces, agglomerate, leaves_under
+from cellarbor.models.consensus import Consensus, find_consensus
+from cellarbor.models.kmeans import centroids
+from cellarbor.models.merging import agglomerate, leaves_under
 
 #: The most clusters that can be asked for.
 MAX_LEAVES = 200
-#: The fewest cells that, by sharing a piece in every merge tree, found a group of the consensus.
-LEAST_GROUP = 3
-AVERAGE = np.mean
+
+#: The chance of the evidence against it, if the cells at these positions are one population.
+Test = Callable[[np.ndarray], float]
 
 
-def _consensus(pieces: np.ndarray, heights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's group, and merge trees × groups × groups heights. ``pieces`` is cells × merge trees."""
-    patterns, pattern, sizes = np.unique(pieces, axis=0, return_inverse=True, return_counts=True)
-    common = np.argsort(-sizes, kind="stable")[:MAX_LEAVES]
-    common = common[sizes[common] >= min(LEAST_GROUP, sizes.max())]
-    between = np.stack([each[own][:, own[common]] for each, own in zip(heights, patterns.T, strict=True)])
-    group = between.mean(0).argmin(1)
-    group[common] = np.arange(len(common))
-    return group[pattern.ravel()], between[:, common]
-
-
-def _average_linkage(distances: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    distances, sizes = distances.copy(), sizes.astype(float)
-
-    def join(i: int, j: int) -> np.ndarray:
-        distances[i] = distances[:, i] = np.average(distances[[i, j]], 0, sizes[[i, j]])
-        sizes[i] += sizes[j]
-        return distances[i]
-
-    return agglomerate(distances, join)
-
-
-def _halve(points: np.ndarray) -> np.ndarray:
-    """One side of the first principal axis; half of the points, if they are all the same."""
-    centred = points - points.mean(0)
-    side = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
-    return side if 0 < side.sum() < len(side) else np.arange(len(side)) < len(side) // 2
-
-
-def _deepen(points: np.ndarray, leaves: np.ndarray, children: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Halve the most scattered leaf until there are enough leaves for any K. The new splits come last."""
-    n_old, n_leaves = len(children) + 1, min(MAX_LEAVES, len(points))
-
-    def entry(leaf: int, rows: np.ndarray) -> tuple[float, int, np.ndarray]:
-        return -float(points[rows].var(0).sum() * len(rows) + (len(rows) > 1)), leaf, rows
-
-    leaves, splits = leaves.copy(), []
-    queue = sorted(entry(leaf, np.flatnonzero(leaves == leaf)) for leaf in range(n_old))
-    for new in range(n_old, n_leaves):
-        _, leaf, rows = heapq.heappop(queue)
-        side = _halve(points[rows])
-        leaves[rows[side]] = new
-        heapq.heappush(queue, entry(leaf, rows[~side]))
-        heapq.heappush(queue, entry(new, rows[side]))
-        splits.append((leaf, new))
-    # Until here a merge is named by one leaf on each side, which stays true as leaves are added.
-    first_leaf = leaves_under(children).argmax(1)
-    return leaves, np.array([*reversed(splits), *first_leaf[children]]).reshape(-1, 2)
+def _pairs(children: np.ndarray) -> np.ndarray:
+    return leaves_under(children).argmax(1)[children]
 
 
 def _children(pairs: np.ndarray) -> np.ndarray:
@@ -77,18 +34,96 @@ def _children(pairs: np.ndarray) -> np.ndarray:
     return children
 
 
-def _never_below_parent(values: np.ndarray, children: np.ndarray) -> np.ndarray:
+def _cap_by_parent(values: np.ndarray, children: np.ndarray) -> np.ndarray:
+    """Each split's value, or its lowest ancestor's if that is less."""
     n_leaves, values = len(children) + 1, values.copy()
     for row in reversed(range(len(children))):
         below = children[row][children[row] >= n_leaves] - n_leaves
-        values[below] = np.maximum(values[below], values[row])
+        values[below] = np.minimum(values[below], values[row])
     return values
+
+
+def _recommended(consensus: Consensus, test: Test, separation: float, alpha: float) -> np.ndarray:
+    """Which splits are well separated and pass the test, as do all above them."""
+    under = leaves_under(consensus.children)[len(consensus.children) + 1 :]
+    passed = [
+        height > separation and test(np.flatnonzero(groups[consensus.groups])) < alpha
+        for height, groups in zip(consensus.heights, under, strict=True)
+    ]
+    return _cap_by_parent(np.array(passed, bool), consensus.children)
+
+
+def _finer(consensus: Consensus, recommended: np.ndarray) -> np.ndarray:
+    """The other merges. Size has half its say in their order, so a K beyond the cut favours distinct groups."""
+    sides = (leaves_under(consensus.children) @ np.bincount(consensus.groups))[consensus.children]
+    priority = consensus.heights - np.log(2 * sides.prod(1) / sides.sum(1)) / 4
+    order = np.argsort(
+        _cap_by_parent(np.where(recommended, np.inf, priority), consensus.children), kind="stable"
+    )
+    return _pairs(consensus.children)[order[: np.count_nonzero(~recommended)]]
+
+
+def _coarser(points: np.ndarray, groups: np.ndarray, cluster_of_group: np.ndarray) -> np.ndarray:
+    """The merges of the recommended clusters by Ward's rule, which loses the least variance at each."""
+    _, first_group, cluster = np.unique(cluster_of_group, return_index=True, return_inverse=True)
+    sizes, centres = np.bincount(cluster[groups]).astype(float), centroids(points, cluster[groups])
+
+    def losses(i: int) -> np.ndarray:
+        return np.square(centres - centres[i]).sum(1) * sizes * sizes[i] / (sizes + sizes[i])
+
+    def join(i: int, j: int) -> np.ndarray:
+        centres[i] = np.average(centres[[i, j]], 0, sizes[[i, j]])
+        sizes[i] += sizes[j]
+        return losses(i)
+
+    return first_group[_pairs(agglomerate(np.stack([losses(i) for i in range(len(sizes))]), join)[0])]
+
+
+def _halve(points: np.ndarray) -> np.ndarray:
+    """One side of the first principal axis; half of the points, if they are all the same."""
+    centred = points - points.mean(0)
+    side = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+    return side if 0 < side.sum() < len(side) else np.arange(len(side)) < len(side) // 2
+
+
+def _finest(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Halve the most scattered group until any K can be met: each cell's leaf, and the merges that undo it."""
+
+    def entry(leaf: int, rows: np.ndarray) -> tuple[float, int, np.ndarray]:
+        return -float(points[rows].var(0).sum() * len(rows) + (len(rows) > 1)), leaf, rows
+
+    leaves, splits = groups.astype(np.int32), []
+    queue = sorted(entry(leaf, np.flatnonzero(groups == leaf)) for leaf in range(groups.max() + 1))
+    for new in range(len(queue), min(MAX_LEAVES, len(points))):
+        _, leaf, rows = heapq.heappop(queue)
+        side = _halve(points[rows])
+        leaves[rows[side]] = new
+        heapq.heappush(queue, entry(leaf, rows[~side]))
+        heapq.heappush(queue, entry(new, rows[side]))
+        splits.append((leaf, new))
+    return leaves, np.array(splits[::-1], int).reshape(-1, 2)
+
+
+def _evidence(
+    consensus: Consensus, leaves: np.ndarray, children: np.ndarray, test: Test, separation: float
+) -> dict[str, np.ndarray]:
+    """For each split, over the pairs of cells that it parts: their mean ``separation`` in the consensus, and
+    the share of merge trees that ``support`` parting them. ``p_value`` is never below an ancestor's."""
+    sides = leaves_under(children)[children]
+    shares = sides @ sparse.coo_matrix((np.ones(len(leaves)), (leaves, consensus.groups))).toarray()
+    left, right = (shares / shares.sum(2, keepdims=True)).transpose(1, 0, 2)
+    p_values = np.array([test(np.flatnonzero(each[leaves])) for each in sides.any(1)])
+    return {
+        "separation": (left @ np.median(consensus.between, 0) * right).sum(1),
+        "support": (left @ (consensus.between > separation).mean(0) * right).sum(1),
+        "p_value": -_cap_by_parent(-p_values, children),
+    }
 
 
 def grow_tree(
     latent: np.ndarray,
     graph: sparse.csr_matrix,
-    p_value: Callable[[np.ndarray], float],
+    test: Test,
     *,
     members: int,
     resolution: float,
@@ -98,33 +133,20 @@ def grow_tree(
 ) -> Partition:
     """The cells' leaves and their tree.
 
-    A split is recommended if its sides are further apart than ``separation``, and ``p_value`` rejects at
-    ``alpha`` that its cells, and those of each split above it, are one population. Recommended splits come first.
+    The recommended clusters are parted by more than ``separation``, and by splits whose cells ``test`` finds
+    at level ``alpha`` not to be one population.
     """
     points = (latent - latent.mean(0)).astype(float)
-    seeds = np.random.default_rng(seed).integers(2**31, size=members)
-    pieces = np.column_stack([communities(graph, "leiden", resolution, int(each)) for each in seeds])
-    group, between = _consensus(pieces, [Pieces(points, graph, labels).heights() for labels in pieces.T])
-    upper, heights = _average_linkage(AVERAGE(between, 0), np.bincount(group))
-    leaves, pairs = _deepen(points, group, upper)
-    children, n_deep = _children(pairs), len(pairs) - len(upper)
-
-    cells_of = membership(leaves)
-    under = leaves_under(children)[len(pairs) + 1 :]
-    p_values = _never_below_parent(
-        np.array([p_value(np.sort(cells_of[each].indices)) for each in under]), children
+    consensus = find_consensus(
+        points, graph, members=members, resolution=resolution, most=MAX_LEAVES, seed=seed
     )
-    sides = leaves_under(upper)[upper] * np.bincount(group)
-    sides = sides / sides.sum(2, keepdims=True)
-    support = ((sides[:, 0] @ (between > separation).mean(0)) * sides[:, 1]).sum(1)
-    evidence = {
-        "separation": np.concatenate([np.full(n_deep, np.nan), heights]),
-        "support": np.concatenate([np.zeros(n_deep), support]),
-        "p_value": p_values,
-    }
-    recommended = (evidence["separation"] > separation) & (p_values < alpha)
-    order = np.argsort(recommended, kind="stable")
-    evidence = {name: values[order] for name, values in evidence.items()}
+    recommended = _recommended(consensus, test, separation, alpha)
+    finer, n_clusters = _finer(consensus, recommended), int(recommended.sum()) + 1
+    cut = Tree(_children(np.vstack([finer, _pairs(consensus.children)[recommended]])), {}, n_clusters).cut(
+        n_clusters
+    )
+    leaves, finest = _finest(points, consensus.groups)
+    children = _children(np.vstack([finest, finer, _coarser(points, consensus.groups, cut)]))
     return Partition(
-        leaves.astype(np.int32), Tree(_children(pairs[order]), evidence, int(recommended.sum()) + 1)
+        leaves, Tree(children, _evidence(consensus, leaves, children, test, separation), n_clusters)
     )

@@ -111,6 +111,7 @@ class Clustering(TypedDict):
 
 class Tree(TypedDict):
     members: Annotated[int, Field(ge=1, le=50)]
+    resolution: Positive
     separation: Annotated[float, Field(allow_inf_nan=False)]
     alpha: Share
 

@@ -28,13 +28,13 @@ def check_n_clusters(cells: pd.DataFrame, n_clusters: int | None) -> dict[str, i
 
 
 def partition_tree(
-    data: TrainingSet, network: Network, graph: training.Graph, tree: training.Tree, seed: int, device: str
+    data: TrainingSet, graph: Graph, network: Network, tree: training.Tree, seed: int
 ) -> Partition:
-    """The tree of the final codes, with each split tested on the counts."""
-    edges = adjacency(*link(network.latent, graph["n_neighbours"], device))
+    """The tree of the final codes on the graph, with each split tested on the counts."""
     with seeded(seed, torch.device("cpu")):
         halves = Halves(data.counts, data.batches)
-    return grow_tree(network.latent, edges, halves.p_value, resolution=graph["resolution"], seed=seed, **tree)
+    edges = adjacency(graph.neighbours, graph.affinities)
+    return grow_tree(network.latent, edges, halves.p_value, seed=seed, **tree)
 
 
 def partition_idec(network: Network) -> Partition:
