@@ -28,6 +28,21 @@ def _components(counts: sparse.csr_matrix, batches: np.ndarray) -> np.ndarray:
     return (residuals @ principal_axes(residuals, COMPONENTS)[1]).double().numpy()
 
 
+def _agreement(u: np.ndarray, v: np.ndarray) -> float:
+    """The p-value of ``Σ (u_i·u_j)(v_i·v_j)`` over pairs of different cells, so that one odd cell proves nothing.
+
+    Its null distribution is taken as the χ² of equal variance and effective rank.
+    """
+    products = (u[:, :, None] * v[:, None, :]).reshape(len(u), -1)
+    own, spread = np.square(products).sum(1), np.square(products.T @ products).sum()
+    variance = 2 * (spread - np.square(own).sum())
+    if variance <= 1e-9 * spread:
+        return 1.0
+    z = (np.square(products.sum(0)).sum() - own.sum()) / np.sqrt(variance)
+    rank = own.sum() ** 2 / spread
+    return float(chdtrc(rank, max(rank + z * np.sqrt(2 * rank), 0)))
+
+
 class Halves:
     """The two halves' components for all cells."""
 
@@ -37,8 +52,11 @@ class Halves:
         self.halves = [_components(counts[:, np.sort(genes[start::2])], batches) for start in (0, 1)]
         self.batches = batches
 
+    def _centred(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return values - centroids(values, self.batches[rows])[self.batches[rows]]
+
     def _whitened(self, half: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        centred = half[rows] - centroids(half[rows], self.batches[rows])[self.batches[rows]]
+        centred = self._centred(half[rows], rows)
         variances, axes = np.linalg.eigh(centred.T @ centred)
         top = slice(-min(LOCAL_COMPONENTS, len(rows) // CELLS_PER_COMPONENT), None)
         return centred @ (axes[:, top] / np.sqrt(variances[top].clip(1e-9)))
@@ -46,17 +64,12 @@ class Halves:
     def p_value(self, rows: np.ndarray) -> float:
         """The chance that the halves agree this well in the cells ``rows``, if those are one population.
 
-        The statistic sums ``(u_i·u_j)(v_i·v_j)`` over pairs of different cells, so that one odd cell proves
-        nothing. Its null distribution is taken as the χ² of equal variance and effective rank.
+        It is the better of two looks, doubled: at the cells' positions, where a few distinct cells show, and
+        at their directions alone, where broad structure is not drowned by such cells.
         """
         if len(rows) < 2 * CELLS_PER_COMPONENT:
             return 1.0
-        u, v = (self._whitened(half, rows) for half in self.halves)
-        products = (u[:, :, None] * v[:, None, :]).reshape(len(rows), -1)
-        own, spread = np.square(products).sum(1), np.square(products.T @ products).sum()
-        variance = 2 * (spread - np.square(own).sum())
-        if variance <= 1e-9 * spread:
-            return 1.0
-        z = (np.square(products.sum(0)).sum() - own.sum()) / np.sqrt(variance)
-        rank = own.sum() ** 2 / spread
-        return float(chdtrc(rank, max(rank + z * np.sqrt(2 * rank), 0)))
+        positions = [self._whitened(half, rows) for half in self.halves]
+        directions = [each / np.linalg.norm(each, axis=1, keepdims=True).clip(1e-9) for each in positions]
+        directions = [self._centred(each, rows) for each in directions]
+        return min(1.0, 2 * min(_agreement(*positions), _agreement(*directions)))
