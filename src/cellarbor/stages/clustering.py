@@ -86,6 +86,12 @@ def graph_model(
     )
 
 
+def _set_aside(placed: Placement, n_removed: int) -> Placement:
+    """Removed cells, of which a raw droplet matrix has millions, are not encoded: they share one far corner."""
+    corner = (placed.latent.max(0), np.full_like(placed.leaves[0], -1), np.zeros_like(placed.votes[0]))
+    return Placement(*(np.broadcast_to(row, (n_removed, len(row))) for row in corner))
+
+
 def place_cells(
     counts: AnnData, cells: pd.DataFrame, data: TrainingSet, model: Model, batch_key: str | None, device: str
 ) -> Placement:
@@ -93,17 +99,16 @@ def place_cells(
     graph = model.graph
     table, weights = (graph.neighbours, graph.affinities) if graph else link(model.latent, VOTERS + 1, device)
     placed = model.vote(model.latent, table[:, 1:], weights, model.leaves)
-    others = np.ones(counts.n_obs, bool)
+    kept = is_kept(cells)
+    others = kept.copy()
     others[data.rows] = False
+    parts = [placed, _set_aside(placed, int((~kept).sum()))]
     if others.any():
-        rest = model.place_rows(
-            counts.X, data.columns, model.batches_in(counts.obs, batch_key), others, device
-        )
-        placed = Placement.joined(
-            [placed, rest], np.argsort(np.concatenate([data.rows, np.flatnonzero(others)]))
-        )
-    placed.leaves[~is_kept(cells), 0] = -1
-    return placed
+        batches = model.batches_in(counts.obs, batch_key)
+        parts.append(model.place_rows(counts.X, data.columns, batches, others, device))
+    return Placement.joined(
+        parts, np.argsort(np.concatenate([data.rows, *map(np.flatnonzero, (~kept, others))]))
+    )
 
 
 def cut(placement: Placement, model: Model, cells: pd.DataFrame, n_clusters: int | None) -> pd.DataFrame:

@@ -1,20 +1,18 @@
 """From counts and QC to the genes and cells that the networks train on."""
 
 import logging
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from cellarbor.artefacts import Scaling, TrainingSet
-from cellarbor.chunks import map_chunks
 from cellarbor.errors import CellarborError
 from cellarbor.io import UNLISTED_KEY
 from cellarbor.params.training import Preprocessing
 from cellarbor.pp import design
 from cellarbor.pp.genes import choose_genes, measure_genes, size_factors
+from cellarbor.pp.sketch import sketch, take
 
 logger = logging.getLogger(__name__)
 
@@ -66,13 +64,6 @@ def select_genes(
     return genes
 
 
-def _take(block: sparse.csr_matrix, wanted: np.ndarray, *, columns: np.ndarray) -> sparse.csr_matrix:
-    taken = (block if wanted.all() else block[wanted])[:, columns]
-    taken.sum_duplicates()
-    taken.eliminate_zeros()
-    return taken
-
-
 def gather_training_set(
     counts: AnnData,
     cells: pd.DataFrame,
@@ -93,8 +84,8 @@ def gather_training_set(
         median_total=median,
         batch_names=list(batches.categories),
     )
-    wanted = kept
-    rows = np.flatnonzero(wanted)
-    matrix = sparse.vstack(list(map_chunks(partial(_take, columns=columns), counts.X, wanted)), format="csr")
+    everyone = np.flatnonzero(kept)
+    rows = sketch(counts.X, everyone, columns, factors, preprocessing["max_cells"] or len(everyone), seed)
     logger.info("Training on %s cells and %s genes.", f"{len(rows):,}", f"{len(columns):,}")
-    return TrainingSet(rows, columns, matrix, factors[rows], batches.codes[wanted[kept]], scaling)
+    codes = batches.codes[np.searchsorted(everyone, rows)]
+    return TrainingSet(rows, columns, take(counts.X, rows, columns), factors[rows], codes, scaling)
