@@ -51,9 +51,8 @@ aae_sc:
     training: { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
   adversarial:
     prior: normal
-    # The weight is 1 against a likelihood summed over 10,000 genes; ours is averaged over them. Against the
-    # average, 1 makes the encoder forget sparse cells and meet the prior with its noise: see docs/papers.md.
-    discriminator: { layers: [128, 64, 32], weight: 1.0e-4, learning_rate: 1.0e-4 }
+    # The paper gives neither this rate nor a weight. docs/papers.md has the measurements behind them.
+    discriminator: { layers: [128, 64, 32], weight: 1.0e-3, learning_rate: 1.0e-4 }
   clustering:
     idec: { weight: 1.5, tolerance: 1.0e-3, refresh: 1 }
     training: *adadelta
