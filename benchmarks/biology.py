@@ -6,10 +6,13 @@ python benchmarks/biology.py ../shared/data --parts transfer novelty
 # ruff: noqa: T201
 
 import argparse
+import inspect
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 from timeit import timeit
 
 import numpy as np
@@ -17,10 +20,13 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 from scipy.special import xlogy
+from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import kneighbors_graph
 
 import cellarbor as ca
 from cellarbor import results
+from cellarbor.analysis.expression import log_normalise
 
 Rows = Iterator[dict[str, object]]
 
@@ -92,36 +98,56 @@ def novelty(data: Path) -> Rows:
             }
 
 
-def _deviance(held_out: np.ndarray, shares: np.ndarray, totals: np.ndarray) -> float:
-    mean = np.maximum(shares, 1e-9) * totals
-    return float(2 * (xlogy(held_out, held_out / mean) - held_out + mean).sum())
+def _deviance(held_out: sparse.csr_matrix, shares: np.ndarray, totals: np.ndarray) -> float:
+    mean, seen = np.maximum(shares, 1e-9) * totals, held_out.tocoo()
+    return 2 * float(
+        (xlogy(seen.data, seen.data / mean[seen.row, seen.col]) - seen.data).sum(dtype=float)
+        + mean.sum(dtype=float)
+    )
+
+
+def _pooled(counts: sparse.csr_matrix, members: sparse.csr_matrix, prior: float) -> np.ndarray:
+    """Each cell's gene shares, from its ``members`` and ``prior`` counts of the average cell."""
+    pooled = (members @ counts).toarray() + (prior * np.asarray(counts.sum(0)) / counts.sum())
+    return pooled / pooled.sum(1, keepdims=True)
 
 
 def denoising(data: Path) -> Rows:
-    """The share of the Poisson deviance of held-out counts (a fifth, by thinning) that denoising explains."""
-    for name in ("pbmc3k", "baron_mouse"):
+    """The share of the Poisson deviance of held-out counts (a fifth, by thinning) that is explained.
+
+    The peers get whichever pseudocount and k suit them best on those counts.
+    """
+    for name in ("pbmc3k", "baron_mouse", "zeisel"):
         adata = ca.read(data / f"{name}.h5ad")
         held_out = adata.X.copy()
         held_out.data = np.random.default_rng(0).binomial(held_out.data.astype(int), 0.2).astype(np.float32)
         adata = clustered(AnnData(adata.X - held_out, var=adata.var))
         ca.tl.denoise(adata)
-        sums, totals = np.asarray(adata.X.sum(0)).ravel(), np.asarray(held_out.sum(1))
-        by_cluster = (
-            adata.to_df().groupby(adata.obs["cellarbor"], observed=True).sum() + sums / sums.sum() * 1e4
-        )
-        by_cluster = by_cluster.div(by_cluster.sum(axis=1), axis=0).loc[adata.obs["cellarbor"]].to_numpy()
+        sums, totals = np.asarray(adata.X.sum(0))[0], np.asarray(held_out.sum(1))
         own = adata.var_names.isin(results.model_of(adata).scaling.genes)
-        for kind, genes in (("the model's", own), ("others", ~own & (sums > 0))):
-            counts = held_out[:, genes].toarray()
-            null = _deviance(counts, sums[genes] / sums.sum(), totals)
-            rivals = {
-                "denoised": adata.layers["denoised"][:, genes] / 1e4,
-                "cluster means": by_cluster[:, genes],
-            }
-            explained = {
-                rival: 1 - _deviance(counts, shares, totals) / null for rival, shares in rivals.items()
-            }
-            yield {"dataset": name, "genes": kind, **explained}
+        kinds = {"the model's": own, "others": ~own & (sums > 0)}
+        points = PCA(50, random_state=0).fit_transform(log_normalise(adata.X)[:, own].toarray())
+        graphs = [kneighbors_graph(points, k, include_self=True).astype(np.float32) for k in (15, 50)]
+        alone = sparse.identity(adata.n_obs, np.float32, "csr")
+        predictions = chain(
+            [("denoised", adata.layers["denoised"] / 1e4)],
+            (("own counts", _pooled(adata.X, alone, prior)) for prior in (1e3, 3e3, 1e4, 3e4)),
+            (
+                ("kNN smoothing", _pooled(adata.X, graph, prior))
+                for graph in graphs
+                for prior in (1e4, 3e4, 1e5)
+            ),
+        )
+        best: dict[str, dict[str, float]] = {kind: {} for kind in kinds}
+        null = {
+            kind: _deviance(held_out[:, genes], sums[genes] / sums.sum(), totals)
+            for kind, genes in kinds.items()
+        }
+        for rival, shares in predictions:
+            for kind, genes in kinds.items():
+                explained = 1 - _deviance(held_out[:, genes], shares[:, genes], totals) / null[kind]
+                best[kind][rival] = max(explained, best[kind].get(rival, -np.inf))
+        yield from ({"dataset": name, "genes": kind, **figures} for kind, figures in best.items())
 
 
 def correlation(data: Path) -> Rows:
@@ -194,7 +220,7 @@ def _simulated(real: AnnData, n_cells: int) -> AnnData:
 
 
 def speed(data: Path) -> Rows:
-    """Seconds for each call of the API, on cells simulated from pbmc3k. The report includes its markers."""
+    """CPU seconds for each call, on cells simulated from pbmc3k. The report includes its markers."""
     for n_cells in (8_000, 80_000):
         adata = clustered(_simulated(ca.read(data / "pbmc3k.h5ad"), n_cells))
         with TemporaryDirectory() as folder:
@@ -209,7 +235,9 @@ def speed(data: Path) -> Rows:
                 "save_model": partial(ca.tl.save_model, adata, model),
                 "predict": partial(ca.tl.predict, AnnData(adata.X, var=adata.var), model),
             }
-            seconds = {name: round(timeit(call, number=1), 1) for name, call in calls.items()}
+            seconds = {
+                name: round(timeit(call, timer=process_time, number=1), 1) for name, call in calls.items()
+            }
             yield {"cells": n_cells, **seconds, "report MB": round(page.stat().st_size / 1e6, 1)}
 
 
@@ -227,7 +255,10 @@ def main() -> None:
         table = pd.DataFrame(PARTS[name](arguments.data)).round(3).astype(str)
         lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
         print(
-            f"\n{PARTS[name].__doc__}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True
+            f"\n{inspect.getdoc(PARTS[name])}\n",
+            *(f"| {' | '.join(line)} |" for line in lines),
+            sep="\n",
+            flush=True,
         )
 
 

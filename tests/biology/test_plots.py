@@ -8,7 +8,9 @@ import cellarbor as ca
 def test_each_plot_is_saved_with_names_as_plain_text(clustered, tmp_path, name):
     ca.tl.annotate(clustered, {"0": r"$\bad$ cells"})
     getattr(ca.pl, name)(clustered, save=tmp_path / "plot.svg")
-    assert ("denoising: " if name == "training" else r"0 $\bad$ cells") in (tmp_path / "plot.svg").read_text()
+    assert ("denoising: " if name == "training" else r"0: $\bad$ cells") in (
+        tmp_path / "plot.svg"
+    ).read_text()
 
 
 def test_the_umap_shows_genes_columns_and_other_levels_without_changing_the_clusters(clustered, tmp_path):

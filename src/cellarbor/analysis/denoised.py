@@ -22,6 +22,7 @@ from cellarbor.models.batches import Cells
 from cellarbor.models.denoiser import CountAutoencoder
 from cellarbor.models.device import pick_device
 from cellarbor.models.heads import fit_head
+from cellarbor.models.zinb import LOG_MEAN_RANGE
 from cellarbor.pp.genes import size_factors
 from cellarbor.store.files import AnyPath, atomic
 from cellarbor.store.h5ad import write_counts
@@ -53,18 +54,25 @@ class _Encoder:
 
 @dataclass(frozen=True)
 class _Decoder:
-    """From counts to the denoised values of some genes."""
+    """From counts to the denoised values of the genes at ``columns``.
+
+    A value is the posterior mean ``μ (θ + x) / (θ + μ s)``: the head's mean μ, moved toward the cell's own
+    count x as far as the gene's dispersion θ and the cell's depth s warrant.
+    """
 
     encoder: _Encoder
+    columns: np.ndarray
     weight: np.ndarray
     bias: np.ndarray
-    highest: np.ndarray  #: each gene's highest observed value: an odd cell's mean can run far beyond it
+    dispersion: np.ndarray
 
     def __call__(self, block: sparse.csr_matrix, batches: np.ndarray) -> np.ndarray:
-        hidden = self.encoder(block, batches)
-        mean = torch.addmm(hidden.new_tensor(self.bias), hidden, hidden.new_tensor(self.weight).T).exp_()
-        mean *= DEPTH / self.encoder.model.scaling.median_total
-        return mean.clamp_(max=hidden.new_tensor(self.highest)).cpu().numpy()
+        hidden, median = self.encoder(block, batches), self.encoder.model.scaling.median_total
+        log_mean = torch.addmm(hidden.new_tensor(self.bias), hidden, hidden.new_tensor(self.weight).T)
+        rate = log_mean.clamp_(*LOG_MEAN_RANGE).neg_().exp_().cpu().numpy()
+        rate *= self.dispersion
+        rate += size_factors(np.asarray(block.sum(1)), median)
+        return (block[:, self.columns].toarray() + self.dispersion) / rate * np.float32(DEPTH / median)
 
 
 def _fit(result: Result, columns: np.ndarray, batches: np.ndarray, device: str) -> _Decoder:
@@ -78,9 +86,8 @@ def _fit(result: Result, columns: np.ndarray, batches: np.ndarray, device: str) 
     factors = size_factors(np.asarray(result.sample.sum(1)).ravel(), model.scaling.median_total)
     means = hidden.new_tensor(np.asarray(counts.sum(0)).ravel() / factors.sum())
     cells = Cells(counts, factors, batches, hidden.device)
-    weight, bias = fit_head(hidden, cells, means, seed=params["seed"], progress=params["progress"])
-    highest = np.expm1(result.normalised[:, columns].max(0).toarray()[0])
-    return _Decoder(encoder, weight.cpu().numpy(), bias.cpu().numpy(), highest)
+    fitted = fit_head(hidden, cells, means, seed=params["seed"], progress=params["progress"])
+    return _Decoder(encoder, columns, *(each.cpu().numpy() for each in fitted))
 
 
 def chosen_columns(result: Result, genes: list[str] | None) -> np.ndarray:

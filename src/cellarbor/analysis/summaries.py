@@ -26,7 +26,7 @@ QC_FIGURES = ("total_counts", "n_genes", "pct_mito", "doublet_score")
 LOGGED = (FIGURES["total_counts"], FIGURES["n_genes"])
 #: A name is in a cluster's title if this share of its cells has it.
 TITLE_SHARE = 0.2
-UBIQUITOUS = 0.9
+RIBOSOMAL = r"RP[LS](\d+[ALXY]?\d?|A|P\d)"
 PALETTE = (
     "#3b75af", "#ef8636", "#519e3e", "#c53a32", "#8d69b8", "#84584e", "#d57dbe", "#b5b831",
     "#33b5c7", "#1f3f77", "#f2bd42", "#146b52", "#f28e8a", "#5b2a86", "#8fcf7e", "#a3195b",
@@ -70,7 +70,9 @@ def cluster_names(result: Result) -> pd.Series:
 def titled(result: Result) -> pd.Categorical:
     """The clusters, with their names after their numbers."""
     names = cluster_names(result)
-    return result.clusters.rename_categories([f"{number} {name}".strip() for number, name in names.items()])
+    return result.clusters.rename_categories(
+        [f"{number}: {name}" if name else number for number, name in names.items()]
+    )
 
 
 def composition(
@@ -107,10 +109,11 @@ def qc_quantiles(result: Result, groups: pd.Categorical) -> dict[str, pd.DataFra
     return {FIGURES[name]: table[name].unstack().reindex(groups.categories) for name in names}
 
 
-def telling(markers: pd.DataFrame, n_genes: int) -> pd.DataFrame:
-    """Each cluster's best markers, passing over those that nearly all cells express, as ribosomal genes."""
-    order = np.lexsort((markers["share_out"] > UBIQUITOUS, pd.factorize(markers["cluster"])[0]))
-    return markers.iloc[order].groupby("cluster", sort=False).head(n_genes)
+def telling(markers: pd.DataFrame, n_genes: int, by: tuple[str, ...] = ("cluster",)) -> pd.DataFrame:
+    """The best markers of each group, with ribosomal protein genes last: they name no cell type."""
+    ribosomal = markers.get("symbol", markers["gene"]).astype(str).str.fullmatch(RIBOSOMAL, case=False)
+    order = np.lexsort((ribosomal, markers.groupby(list(by), sort=False).ngroup()))
+    return markers.iloc[order].groupby(list(by), sort=False).head(n_genes)
 
 
 def top_genes(markers: pd.DataFrame, n_genes: int = 4, limit: int = 120) -> list[str]:

@@ -35,10 +35,10 @@ class Head(nn.Module):
     def features(self, hidden: Tensor) -> Tensor:
         return (hidden - self.centre) @ self.whiten
 
-    def log_mean(self) -> tuple[Tensor, Tensor]:
-        """The weight and bias that give log μ from the hidden layer itself."""
+    def folded(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The weight and bias that give log μ from the hidden layer itself, and the dispersion θ."""
         weight = self.weight.detach() @ self.whiten.T
-        return weight, self.bias.detach() - weight @ self.centre
+        return weight, self.bias.detach() - weight @ self.centre, self.gene_dispersion.detach().exp()
 
 
 class HeadObjective:
@@ -65,9 +65,9 @@ class HeadObjective:
 
 def fit_head(
     hidden: Tensor, cells: Cells, mean_counts: Tensor, *, seed: int, progress: bool
-) -> tuple[Tensor, Tensor]:
-    """:meth:`Head.log_mean` of a head trained on ``cells``, whose hidden layers are ``hidden``."""
+) -> tuple[Tensor, Tensor, Tensor]:
+    """:meth:`Head.folded` of a head trained on ``cells``, whose hidden layers are ``hidden``."""
     head = Head(hidden, mean_counts)
     with torch.enable_grad():
         train(HeadObjective(head, hidden, cells), SCHEDULE, stage="denoising", seed=seed, progress=progress)
-    return head.log_mean()
+    return head.folded()

@@ -102,8 +102,8 @@ def _genes(
     result: Result, clusters: pd.Categorical, markers: pd.DataFrame, splits: pd.DataFrame, buffer: _Buffer
 ) -> dict[str, Any]:
     dotted = summaries.top_genes(markers)
-    ranked = markers["gene"].iloc[np.argsort(markers.groupby("cluster").cumcount(), kind="stable")]
-    ranked = ranked[: TABLE_GENES * markers["cluster"].nunique()]
+    best = summaries.telling(markers, TABLE_GENES)
+    ranked = best["gene"].iloc[np.argsort(best.groupby("cluster").cumcount(), kind="stable")]
     listed = list(dict.fromkeys([*dotted, *ranked, *splits["gene"]]))
     genes = listed[:MAX_GENES]
     values = result.expression(genes)
@@ -127,7 +127,9 @@ def chart_data(result: Result, markers: MarkerTables) -> dict[str, Any]:
     buffer, titled = _Buffer(), summaries.titled(result)
     clusters = summaries.limited(titled)
     drawn = 0 if result.branches is None else len(result.branches.dendrogram()) // 2 + 1
-    splits = markers.splits[markers.splits["split"] <= drawn].groupby(["split", "side"]).head(SPLIT_GENES)
+    splits = summaries.telling(
+        markers.splits[markers.splits["split"] <= drawn], SPLIT_GENES, ("split", "side")
+    )
 
     def by_cluster(groups: pd.Categorical) -> dict[str, Any]:
         return _table(summaries.composition(result, summaries.limited(groups), clusters))

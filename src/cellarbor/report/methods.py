@@ -4,6 +4,8 @@ import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 
+import pandas as pd
+
 from cellarbor import __version__
 from cellarbor.analysis.result import PREDICT, Result
 
@@ -75,13 +77,16 @@ def _sentences(result: Result, cited: _Citing) -> Iterator[str]:
     within = ", within batch" if len(result.batches.categories) > 1 else ""
     yield (
         f"Markers were ranked by Cohen's d on observed counts (log1p of counts per 10,000){within}. "
-        "No p-values are given, because the clusters came from the same data."
+        "They have no p-values, because the clusters came from the same data."
     )
     if "doublet" in result.cells:
-        yield (
-            f"Doublets were scored in each sample with Scrublet {cited['scrublet']}, and flagged, but kept, "
-            f"above a score of {params['reporting']['doublets']['threshold']}."
+        lowest = result.cells["doublet_score"][result.cells["doublet"]].min()
+        flagged = (
+            "none was flagged"
+            if pd.isna(lowest)
+            else f"cells from a score of {lowest:.2f} were flagged, but kept"
         )
+        yield f"Doublets were scored in each sample with Scrublet {cited['scrublet']}; {flagged}."
     software = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     yield f"Software: Python {platform.python_version()}, {software}."
 

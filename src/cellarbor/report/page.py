@@ -13,6 +13,7 @@ from cellarbor.analysis.cautions import Caution, find_cautions
 from cellarbor.analysis.keys import NOVEL
 from cellarbor.analysis.markers import MarkerTables
 from cellarbor.analysis.result import Result
+from cellarbor.io.samples import DATA_SUFFIX, GENERIC
 from cellarbor.pp import design
 from cellarbor.report.charts import TABLE_GENES, chart_data
 from cellarbor.report.methods import describe
@@ -30,8 +31,9 @@ def _cluster_rows(result: Result, markers: pd.DataFrame, cautions: list[Caution]
     by_cluster = result.cells.groupby(result.clusters, observed=False)
     table = by_cluster[["total_counts", "n_genes", "pct_mito"]].median()
     table["confidence"], table["size"] = by_cluster["confidence"].mean(), by_cluster.size()
+    table["doublets"] = by_cluster["doublet"].mean() if "doublet" in result.cells else None
     table["name"], table["colour"] = summaries.cluster_names(result), summaries.colours_of(result.clusters)
-    top = markers.assign(symbol=markers.get("symbol", markers["gene"])).groupby("cluster").head(TABLE_GENES)
+    top = summaries.telling(markers.assign(symbol=markers.get("symbol", markers["gene"])), TABLE_GENES)
     return [
         row | {
             "number": number,
@@ -59,6 +61,25 @@ def _counted(values: pd.Series) -> dict[str, int]:
     return reasons.explode("reason").groupby("reason")["n"].sum().to_dict()
 
 
+def _title(source: str) -> str:
+    """Each input by the last part of its path that is not a name which every 10x folder has."""
+    paths = [PurePath(each).parts[::-1] for each in source.split(", ")]
+    names = [
+        next((part for part in parts if GENERIC.sub("", DATA_SUFFIX.sub("", part))), "") for parts in paths
+    ]
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _design(result: Result) -> dict[str, int]:
+    """How many samples, batches and conditions there are; a column in two roles counts once."""
+    roles = {
+        result.params["condition_key"]: "conditions",
+        result.params["batch_key"]: "batches",
+        result.sample_key: "samples",
+    }
+    return {roles[name]: len(groups.categories) for name, groups in result.factors.items()}
+
+
 def render(result: Result, markers: MarkerTables, metrics: dict[str, Any]) -> str:
     """The whole page. Every text that comes from the data is escaped."""
     environment = Environment(
@@ -68,14 +89,16 @@ def render(result: Result, markers: MarkerTables, metrics: dict[str, Any]) -> st
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["number"] = "{:,.0f}".format
     read, cautions = dict(result.adata.uns.get(io.INPUT_KEY, {})), find_cautions(result)
     paragraph, references = describe(result)
     return environment.get_template("page.html").render(
         result=result,
-        title=", ".join(PurePath(each).name for each in str(read.get("source", "AnnData")).split(", "))[:200],
+        title=_title(str(read.get("source", "Cells in memory"))),
         made=f"cellarbor {__version__}, {date.today()}",
         read=read,
+        design=_design(result),
         n_clusters=len(result.clusters.categories.drop(NOVEL, errors="ignore")),
         clusters=_cluster_rows(result, markers.clusters, cautions),
         cautions=cautions,

@@ -61,9 +61,9 @@ function confusion({ rows, columns, values }) {
 
 // About four round values from low to high.
 function ticks(low, high, log) {
-  const wide = log && high > 4 * low, unit = 10 ** Math.floor(Math.log10((high - low) / 4));
+  const wide = log && high > 5 * low, unit = 10 ** Math.floor(Math.log10((high - low) / 4));
   const step = [1, 2, 5, 10].map((each) => each * unit).find((each) => (high - low) / each <= 4);
-  const decades = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => (high > 100 * low ? [1] : [1, 3]).map((each) => each * 10 ** power));
+  const decades = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => (high > 100 * low ? [1] : [1, 2, 5]).map((each) => each * 10 ** power));
   const values = wide ? decades : [0, 1, 2, 3, 4].map((at) => (Math.ceil(low / step) + at) * step);
   return values.filter((value) => value >= low && value <= high);
 }
@@ -82,7 +82,8 @@ function boxPlot({ name, log, rows, values }, first, colours, width) {
 }
 
 function lossCurve({ stage, name, values }) {
-  const [low, high] = [Math.min(...values), Math.max(...values)];
+  // The axis spans at least a third of the loss, so that the noise of a flat curve does not look like a trend.
+  const high = Math.max(...values), low = Math.min(...values, high - Math.abs(high) / 3);
   const point = (value, at) => `${56 + (170 * at) / (values.length - 1 || 1)},${110 - (80 * (value - low)) / (high - low || 1)}`;
   return picture(230, 122, text(56, 10, `${stage}: ${name}`),
     [[high, 30], [low, 110]].map(([value, y]) => [line(56, y, 226, y), text(50, y, figure(value), { class: "axis", "text-anchor": "end" })]),
