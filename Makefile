@@ -8,8 +8,9 @@ READY := .venv/.ready
 run: $(READY)  ## Cluster the built-in example.
 	$(BIN)/kedro run
 
+# One thread for each worker. numba would otherwise give torch more halfway through, which changes its rounding.
 test: $(READY)
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
