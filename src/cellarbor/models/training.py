@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from cellarbor.artefacts import History
 from cellarbor.errors import CellarborError
@@ -105,6 +105,18 @@ def _read(losses: dict[str, Tensor], history: History, stage: str, step: int) ->
             )
 
 
+@contextmanager
+def _progress_bar(stage: str, total: int, shown: bool) -> Iterator[Callable[[], object]]:
+    """A function to call after each step. The bar appears in terminals and notebooks, not in log files."""
+    if not shown:
+        yield lambda: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=total, desc=stage, unit="step", leave=False, disable=None) as bar:
+        yield bar.update
+
+
 def train(
     objective: Objective,
     schedule: Schedule,
@@ -126,7 +138,7 @@ def train(
     history: History = defaultdict(list)
     clean = any(term.clean for term in terms)
 
-    with tqdm(total=total, desc=stage, unit="step", leave=False, disable=None if progress else True) as bar:
+    with _progress_bar(stage, total, progress) as advance:
         for epoch, first in enumerate(range(0, total, per_epoch)):
             if any([term.start_epoch(objective, epoch) for term in terms]):  # noqa: C419 (each must run)
                 break
@@ -142,7 +154,7 @@ def train(
                 factor = _one_cycle(step / total) if schedule.decay == "one_cycle" else 1.0
                 factor = plateau.factor if plateau else factor
                 optimiser.step(torch.stack(list(losses.values())).sum(), schedule.learning_rate * factor)
-                bar.update()
+                advance()
             if plateau:
                 history["validation"].append(plateau.check(objective))
                 if plateau.stopped:

@@ -12,7 +12,9 @@ from cellarbor.params import training
 
 def link(points: np.ndarray, n_neighbours: int, device: str) -> tuple[np.ndarray, np.ndarray]:
     """The table of each cell and its nearest others, and its affinities to those."""
-    neighbours = neighbour_table(torch.tensor(points, device=pick_device(device)), n_neighbours)
+    neighbours = neighbour_table(
+        torch.tensor(np.ascontiguousarray(points), device=pick_device(device)), n_neighbours
+    )
     return neighbours.astype(np.int32), affinities(points, points, neighbours[:, 1:])
 
 
