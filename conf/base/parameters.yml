@@ -64,4 +64,5 @@ tree:
   members: 7
   resolution: 2.0
   separation: 0.35
+  gap: 6.0
   alpha: 1.0e-3

@@ -17,7 +17,7 @@ def grow(points, p_value=0.0):
     points = points.astype(np.float32)
     table = neighbour_table(torch.tensor(points), 15)
     graph = adjacency(table, affinities(points, points, table[:, 1:]))
-    settings = {"members": 3, "resolution": 2.0, "separation": 0.35, "alpha": 1e-3, "seed": 0}
+    settings = {"members": 3, "resolution": 2.0, "separation": 0.35, "gap": 6.0, "alpha": 1e-3, "seed": 0}
     return trees.grow_tree(points, graph, lambda rows: p_value, **settings)
 
 

@@ -26,6 +26,19 @@ class Consensus:
     between: np.ndarray  #: merge trees × groups × groups: the separation at which two groups come together
 
 
+def with_islands(consensus: Consensus, islands: list[np.ndarray], height: float) -> Consensus:
+    """``consensus`` with each island's cells as a new group, at least ``height`` away from all others."""
+    groups, like = consensus.groups.copy(), list(range(consensus.between.shape[1]))
+    for cells in islands:
+        groups[cells] = len(like)
+        like.append(int(np.bincount(consensus.groups[cells]).argmax()))
+    present, groups = np.unique(groups, return_inverse=True)
+    source, new = np.array(like)[present], present >= consensus.between.shape[1]
+    between = consensus.between[:, source][:, :, source]
+    between = np.where(new | new[:, None], np.maximum(between, height), between)
+    return Consensus(groups, *_average_linkage(np.median(between, 0), np.bincount(groups)), between)
+
+
 def _groups(pieces: np.ndarray, heights: list[np.ndarray], most: int) -> tuple[np.ndarray, np.ndarray]:
     """The commonest rows of ``pieces`` (cells × merge trees) are the groups; other cells join the nearest."""
     patterns, pattern, sizes = np.unique(pieces, axis=0, return_inverse=True, return_counts=True)

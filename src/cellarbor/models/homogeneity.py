@@ -25,6 +25,10 @@ def _components(counts: sparse.csr_matrix, batches: np.ndarray) -> np.ndarray:
     expected = (shares / shares.sum(1, keepdim=True).clamp_min(1e-9))[batches.astype(np.int64)].mul_(totals)
     residuals = torch.from_numpy(counts.toarray()).sub_(expected)
     residuals.mul_(expected.addcmul_(expected, expected, value=1 / THETA).add_(0.01).rsqrt_())
+    # No single gene or cell may take a component for itself. Clipping would tie the residuals to depth.
+    residuals /= residuals.norm(dim=0).div_(len(residuals) ** 0.5).clamp_min_(1)
+    norms = residuals.norm(dim=1, keepdim=True)
+    residuals /= (norms / (2 * norms.median() + 1e-9)).clamp_min_(1)
     return (residuals @ principal_axes(residuals, COMPONENTS)[1]).double().numpy()
 
 

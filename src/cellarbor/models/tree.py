@@ -10,12 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from cellarbor.artefacts import Partition, Tree
-from cellarbor.models.consensus import Consensus, find_consensus
+from cellarbor.models.consensus import Consensus, find_consensus, with_islands
+from cellarbor.models.islands import find_islands, measure_gap
 from cellarbor.models.kmeans import centroids
 from cellarbor.models.merging import agglomerate, leaves_under
 
 #: The most clusters that can be asked for.
 MAX_LEAVES = 200
+MAX_ISLANDS = 40
 
 #: The chance of the evidence against it, if the cells at these positions are one population.
 Test = Callable[[np.ndarray], float]
@@ -105,19 +107,37 @@ def _finest(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _evidence(
-    consensus: Consensus, leaves: np.ndarray, children: np.ndarray, test: Test, separation: float
+    points: np.ndarray,
+    consensus: Consensus,
+    leaves: np.ndarray,
+    children: np.ndarray,
+    test: Test,
+    separation: float,
 ) -> dict[str, np.ndarray]:
-    """For each split, over the pairs of cells that it parts: their mean ``separation`` in the consensus, and
-    the share of merge trees that ``support`` parting them. ``p_value`` is never below an ancestor's."""
+    """The figures for each split.
+
+    ``separation`` (in the consensus) and ``support`` (the share of merge trees that part them) are means over
+    the pairs of cells on opposite sides. ``gap`` is the smaller side's. ``p_value`` is never below an ancestor's.
+    """
     sides = leaves_under(children)[children]
     shares = sides @ sparse.coo_matrix((np.ones(len(leaves)), (leaves, consensus.groups))).toarray()
     left, right = (shares / shares.sum(2, keepdims=True)).transpose(1, 0, 2)
-    p_values = np.array([test(np.flatnonzero(each[leaves])) for each in sides.any(1)])
+    cells = (sorted((np.flatnonzero(side[leaves]) for side in pair), key=len) for pair in sides)
+    gaps, p_values = np.array(
+        [(measure_gap(points, *pair).width, test(np.concatenate(pair))) for pair in cells]
+    ).T
     return {
         "separation": (left @ np.median(consensus.between, 0) * right).sum(1),
         "support": (left @ (consensus.between > separation).mean(0) * right).sum(1),
+        "gap": gaps,
         "p_value": -_cap_by_parent(-p_values, children),
     }
+
+
+def _cut(consensus: Consensus, recommended: np.ndarray) -> np.ndarray:
+    """Each group's recommended cluster."""
+    pairs = _pairs(consensus.children)[np.argsort(recommended, kind="stable")]
+    return Tree(_children(pairs), {}, 1).cut(int(recommended.sum()) + 1)
 
 
 def grow_tree(
@@ -128,25 +148,23 @@ def grow_tree(
     members: int,
     resolution: float,
     separation: float,
+    gap: float,
     alpha: float,
     seed: int,
 ) -> Partition:
     """The cells' leaves and their tree.
 
-    The recommended clusters are parted by more than ``separation``, and by splits whose cells ``test`` finds
-    at level ``alpha`` not to be one population.
+    The recommended clusters are parted by more than ``separation``, or are islands behind a wider ``gap``. And
+    ``test`` finds at level ``alpha`` that the cells of each of their splits are not one population.
     """
     points = (latent - latent.mean(0)).astype(float)
-    consensus = find_consensus(
-        points, graph, members=members, resolution=resolution, most=MAX_LEAVES, seed=seed
-    )
+    most = MAX_LEAVES - MAX_ISLANDS
+    broad = find_consensus(points, graph, members=members, resolution=resolution, most=most, seed=seed)
+    clusters = _cut(broad, _recommended(broad, test, separation, alpha))[broad.groups]
+    consensus = with_islands(broad, find_islands(points, clusters, gap, seed)[:MAX_ISLANDS], separation + 0.1)
     recommended = _recommended(consensus, test, separation, alpha)
-    finer, n_clusters = _finer(consensus, recommended), int(recommended.sum()) + 1
-    cut = Tree(_children(np.vstack([finer, _pairs(consensus.children)[recommended]])), {}, n_clusters).cut(
-        n_clusters
-    )
     leaves, finest = _finest(points, consensus.groups)
-    children = _children(np.vstack([finest, finer, _coarser(points, consensus.groups, cut)]))
-    return Partition(
-        leaves, Tree(children, _evidence(consensus, leaves, children, test, separation), n_clusters)
-    )
+    coarser = _coarser(points, consensus.groups, _cut(consensus, recommended))
+    children = _children(np.vstack([finest, _finer(consensus, recommended), coarser]))
+    evidence = _evidence(points, broad, leaves, children, test, separation)
+    return Partition(leaves, Tree(children, evidence, len(coarser) + 1))

@@ -113,6 +113,7 @@ class Tree(TypedDict):
     members: Annotated[int, Field(ge=1, le=50)]
     resolution: Positive
     separation: Annotated[float, Field(allow_inf_nan=False)]
+    gap: Positive
     alpha: Share
 
 
