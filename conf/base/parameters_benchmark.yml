@@ -76,3 +76,21 @@ benchmark:
     pictures:
       methods: [dca, scdeepcluster, aae_sc]
       picture: tsne
+
+    # The default method's own experiments.
+    accuracy:
+      methods: [default, leiden]
+      k_offsets: [0, null]
+    ablation:
+      methods: [default]
+      k_offsets: [0, null]
+      variants:
+        - { name: "", set: {} }
+        - { name: no denoiser, set: { denoising.training.steps: 0 } }
+        - { name: no GAT, set: { gat.training.steps: 0, gat.network.own_weight: 1.0e+9 } }
+        - { name: no adversary, set: { adversarial.training.steps: 0 } }
+        - { name: no IDEC, set: { clustering.training.steps: 0 } }
+        - { name: separation 0.05, set: { tree.separation: 0.05 } }
+        - { name: separation 0.2, set: { tree.separation: 0.2 } }
+        - { name: separation 0.5, set: { tree.separation: 0.5 } }
+        - { name: separation 0.65, set: { tree.separation: 0.65 } }
