@@ -13,7 +13,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from simulation import DATA, draw, profiles
+from simulation import DATA, best_f1, draw, profiles
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import cellarbor as ca
@@ -25,13 +25,6 @@ def cluster(adata: ad.AnnData, **options) -> pd.Series:
     batch_key = "batch" if "batch" in adata.obs else None
     ca.tl.cluster(adata, batch_key=batch_key, progress=False, **options)
     return adata.obs["cellarbor"]
-
-
-def best_f1(members: pd.Series, clusters: pd.Series) -> float:
-    """The F1 of the cluster that matches ``members`` best."""
-    return float(
-        (2 * members.groupby(clusters, observed=True).sum() / (clusters.value_counts() + members.sum())).max()
-    )
 
 
 def abundant(n_genes: int = 3000) -> pd.DataFrame:

@@ -20,6 +20,13 @@ def profiles(name: str = "pbmc3k") -> pd.DataFrame:
     return sums.div(sums.sum(axis=1), axis=0)
 
 
+def best_f1(members: pd.Series, clusters: pd.Series) -> float:
+    """The F1 of the cluster that matches ``members`` best."""
+    return float(
+        (2 * members.groupby(clusters, observed=True).sum() / (clusters.value_counts() + members.sum())).max()
+    )
+
+
 def draw(shares: np.ndarray, depths: np.ndarray, theta: float, rng: np.random.Generator) -> sparse.csr_matrix:
     """Negative binomial counts of cells with these ``depths``, all from one profile."""
     mean = np.outer(depths, shares / shares.sum())
@@ -77,4 +84,4 @@ def write_large(path: Path, n_cells: int, n_genes: int = 20_000, seed: int = 0) 
             for store, values in zip(stores, (block.data, block.indices), strict=True):
                 store.resize((len(store) + len(values),))
                 store[-len(values) :] = values
-        group["indptr"] = np.concatenate(lengths).cumsum()
+        group["indptr"] = np.concatenate(lengths).cumsum().astype(np.int32 if n_cells < 2e6 else np.int64)

@@ -8,6 +8,8 @@ import torch
 
 from cellarbor.errors import CellarborError
 
+SMALL_STEP = 250_000_000
+
 
 def pick_device(name: str) -> torch.device:
     """The device for ``auto``, ``cpu`` or ``cuda``."""
@@ -32,6 +34,21 @@ def product_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def threads_for(multiplications: int) -> Iterator[None]:
+    """One CPU thread for training steps this small.
+
+    More threads gain little there, and as they wait for each other hundreds of times in a step, any other
+    busy program makes them ten times slower.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if multiplications < SMALL_STEP else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from cellarbor.artefacts import History
 from cellarbor.errors import CellarborError
+from cellarbor.models.device import threads_for
 from cellarbor.models.optimiser import Optimiser, OptimiserName
 
 #: Steps between readings of the losses. A reading waits for the device, and the likelihood's value is dear.
@@ -137,8 +138,9 @@ def train(
     optimiser = Optimiser(parameters, schedule.optimiser, schedule.clip)
     history: History = defaultdict(list)
     clean = any(term.clean for term in terms)
+    work = sum(each.numel() for each in parameters) * (schedule.batch_size or len(rows))
 
-    with _progress_bar(stage, total, progress) as advance:
+    with threads_for(work), _progress_bar(stage, total, progress) as advance:
         for epoch, first in enumerate(range(0, total, per_epoch)):
             if any([term.start_epoch(objective, epoch) for term in terms]):  # noqa: C419 (each must run)
                 break
