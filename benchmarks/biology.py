@@ -36,6 +36,9 @@ LEFT_OUT = (
     ("zeisel", None, ("interneurons", "oligodendrocytes", "microglia")),
     ("baron_mouse", None, ("alpha", "ductal", "endothelial")),
     ("kang_ifnb_2800", "CTRL", ("B", "NK", "CD16 Mono")),
+    ("zheng_pbmc_facs", None, ("CD19+ B", "CD34+", "CD56+ NK")),
+    ("mixology_celseq2_5cl", "sc_celseq2_5cl_p1", ("H838",)),
+    ("worm_neuron", None, ("1", "4")),
 )
 
 
@@ -78,6 +81,9 @@ def transfer(data: Path) -> Rows:
         obs = predicted(adata[inside], adata[~inside])
         shares = {"accuracy": obs["right"].mean(), "flagged": obs["novel"].mean()}
         yield {"dataset": name, "reference": batch or f"half {seed}", **shares}
+    other = ca.read(data / "kang_ifnb_2800.h5ad")
+    obs = predicted(ca.read(data / "pbmc3k.h5ad"), other[reference_cells(other, "CTRL")])
+    yield {"dataset": "kang_ifnb_2800 CTRL", "reference": "pbmc3k", "flagged": obs["novel"].mean()}
 
 
 def novelty(data: Path) -> Rows:

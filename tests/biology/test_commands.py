@@ -158,3 +158,12 @@ def test_predict_labels_new_cells(out, cells, tmp_path):
         command(biology.predict, *arguments, "--out", out)
     with pytest.raises(CellarborError, match="no tree"):
         command(biology.cut, tmp_path / "new", "--n-clusters", 2)
+
+
+def test_counts_that_stay_on_disk_give_the_same_files(out, finished, monkeypatch):
+    monkeypatch.setattr("cellarbor.store.h5ad.IN_MEMORY_VALUES", 0)
+    command(biology.cut, out, "--n-clusters", 4)
+    for name in ("clusters.csv", "markers.csv", "split_markers.csv", "samples/pseudobulk.csv"):
+        assert (out / name).read_text() == (finished / name).read_text()
+    command(biology.denoise, out)
+    assert ad.read_h5ad(out / "denoised.h5ad").layers["denoised"].shape == (300, 300)

@@ -30,13 +30,13 @@ def _exceeds(high: np.ndarray, low: np.ndarray) -> bool:
 
 
 def _sibling(result: Result, code: int) -> np.ndarray | None:
-    """The cells that a cluster was last split from."""
+    """The cells that a cluster was last split from, unless they are the few that stand out from it."""
     if (tree := result.branches) is None:
         return None
     node = tree.tree.cut(tree.n_clusters)[np.argmax(tree.cluster_of_leaf == code)]
     (split,), (side,) = np.nonzero(tree.sides == node)
     cells = tree.leaves_under[tree.sides[split, 1 - side]][result.leaves] & (result.leaves >= 0)
-    return cells if cells.any() else None
+    return cells if FOLD * cells.sum() >= tree.sizes[node] else None
 
 
 def _quality(result: Result, code: int) -> Iterator[tuple[str, str]]:

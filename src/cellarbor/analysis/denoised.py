@@ -146,7 +146,7 @@ def write_denoised(result: Result, genes: list[str] | None, path: AnyPath, layer
             counts = sparse.vstack(
                 list(map_chunks(partial(_columns_of, columns=columns), counts)), format="csr"
             )
-        written = AnnData(counts, var=adata.var.iloc[columns].copy())
+        written = AnnData(counts, var=adata.var.iloc[columns].assign(**{layer: True}))
         written.obs, written.obsm = adata.obs, dict(adata.obsm)
         write_counts(written, partial_file)
         with partial_file.open("r+b", buffering=0) as raw, h5py.File(raw, "r+") as file:

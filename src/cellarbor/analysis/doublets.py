@@ -51,7 +51,7 @@ def score_doublets(
             try:
                 scores[part] = _scrublet(take(counts, part), doublets["expected_rate"], seed)
             except ValueError as error:  # too few variable genes for its components
-                logger.warning("Sample %r has no doublet scores: Scrublet says %s", sample, error)
+                logger.warning("Sample %r has no doublet scores: Scrublet says %.100s", sample, error)
     flagged = scores > doublets["threshold"]
     logger.info("Flagged %s cells as doublets. They stay in the result.", f"{flagged.sum():,}")
     return pd.DataFrame({"doublet_score": scores, "doublet": flagged})

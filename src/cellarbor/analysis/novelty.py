@@ -4,7 +4,7 @@ An autoencoder maps an unknown type onto a known one, and the genes that mark it
 So novelty is judged on the observed expression of all shared genes. One cell has too few counts to tell, so
 the new cells form small groups by their own expression, and each group is compared with the reference cells
 that it was placed among. Another type both has genes that those lack and lacks genes that they have, whereas
-a stimulus mostly adds genes: the score is the smaller of that gain and that loss.
+a stimulus mostly adds genes: the score is the smaller of that gain and that loss, unless the gain is large.
 """
 
 import numpy as np
@@ -24,6 +24,8 @@ N_GENES = 10
 #: The gain and loss that make a group novel. The bar rises with the shift that all groups share (a batch
 #: effect), because that is never quite the same in every type.
 BAR, BAR_PER_SHIFT, HIGHEST_BAR = 0.6, 0.25, 1.1
+#: A gain alone is enough if it exceeds the shift by this much: in shallow data there is little to lose.
+GAIN_BAR = 1.0
 #: The shift is taken out only if the cells fall in this many clusters: in fewer, it could be a new type.
 SHIFT_CLUSTERS = 3
 #: The bar stays low for a group that does not even resemble its match, by this cosine on variable genes.
@@ -81,4 +83,4 @@ def score_groups(
         seen, match = ((each - centre)[:, telling] for each in (mean, expected))
         bar[(seen * match).sum(1) < RESEMBLANCE * norm(seen, axis=1) * norm(match, axis=1)] = BAR
     gain, loss = _largest(mean - expected - 2 * error), _largest(expected - mean - 2 * error)
-    return np.minimum(gain, loss).clip(0) / bar
+    return np.maximum(np.minimum(gain, loss) / bar, gain / (GAIN_BAR + _largest(np.abs(shift)))).clip(0)

@@ -195,17 +195,17 @@ def score_prediction(
 # fmt: off
 #: They follow the reading of ``counts`` and the measuring of ``cells``.
 STEPS = (
-    Step("predict", "Load the reference", load_reference, ("params:predict.reference",), "reference"),
-    Step("predict", "Place the new cells", predict_cells,
+    Step("ingestion", "Load the reference", load_reference, ("params:predict.reference",), "reference"),
+    Step("clustering", "Place the new cells", predict_cells,
          ("counts", "cells", "reference", "params:predict.flag_novel", "params:batch_key", "params:device"),
          "prediction", ("gpu",)),
     reporting.DOUBLETS,
-    Step("predict", "Annotate the new cells", gather_prediction,
+    Step("reporting", "Annotate the new cells", gather_prediction,
          ("counts", "cells", "prediction", "reference", "doublets", "parameters"), "result"),
-    Step("predict", "Score the prediction", score_prediction,
+    Step("evaluation", "Score the prediction", score_prediction,
          ("result", "prediction", "params:label_key", "params:evaluation"), "metrics"),
     *reporting.DESCRIBE,
-    Step("predict", "Gather the predicted files", reporting.result_files,
+    Step("reporting", "Gather the predicted files", reporting.result_files,
          ("result", "markers", "metrics", "report"), "files"),
 )
 # fmt: on
