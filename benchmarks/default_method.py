@@ -42,9 +42,8 @@ def null() -> None:
         (5000, 2e3, 0.7, 0.5),
     ]:
         found = cluster(ad.AnnData(draw(shares, rng.lognormal(np.log(depth), spread, n), theta, rng)))
-        print(
-            f"{n} cells, depth {depth:g}, log sd {spread}, theta {theta}: {found[found != 'removed'].nunique()}"
-        )
+        n_found = found[found != "removed"].nunique()
+        print(f"{n} cells, depth {depth:g}, log sd {spread}, theta {theta}: {n_found}")
 
 
 def false_splits(repeats: int = 1000) -> None:
@@ -111,7 +110,8 @@ def batches() -> None:
     adata = _eight_samples(np.random.default_rng(0))
     found, truth = cluster(adata), adata.obs["cell_type"]
     print(
-        f"eight samples: ARI {adjusted_rand_score(truth, found):.3f}, state F1 {best_f1(truth == 'state', found):.2f}"
+        f"eight samples: ARI {adjusted_rand_score(truth, found):.3f},",
+        f"state F1 {best_f1(truth == 'state', found):.2f}",
     )
     for name, kind in [
         ("mixology_3cl_2platforms", "H2228"),
@@ -122,9 +122,8 @@ def batches() -> None:
         members = whole.obs["cell_type"].isin([kind, f"{kind} Activated"])
         for batch in whole.obs["batch"].unique():
             kept = ~members | (whole.obs["batch"] == batch)
-            print(
-                f"{name}, {kind} only in {batch}: F1 {best_f1(members[kept], cluster(whole[kept].copy())):.2f}"
-            )
+            f1 = best_f1(members[kept], cluster(whole[kept].copy()))
+            print(f"{name}, {kind} only in {batch}: F1 {f1:.2f}")
 
 
 def confidence() -> None:

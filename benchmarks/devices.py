@@ -132,9 +132,7 @@ if __name__ == "__main__":
     for each in devices:
         for title, timer in (("output layer and loss", time_output_layer), ("training step", time_training)):
             tuned, reference = timer(each)
-            print(
-                f"{each}, {title}: {tuned:.2f} ms, plain {reference:.2f} ms, {reference / tuned:.1f} times faster"
-            )
+            print(f"{each}, {title}: {tuned:.2f} ms, plain {reference:.2f} ms, ratio {reference / tuned:.1f}")
     if len(devices) == 1:
         print("There is no CUDA device, so agreement is unchecked.")
     else:

@@ -1,4 +1,4 @@
-"""The whole job (read, cluster, UMAP, markers, write) as each peer's users script it. ``speed.py`` runs these.
+"""The whole job (read, cluster, UMAP, markers, write) as each peer's users script it, for ``speed.py``.
 
 python benchmarks/peers.py scanpy|scranpy|scvi INPUT.h5ad OUT_DIR
 """

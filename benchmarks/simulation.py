@@ -34,7 +34,7 @@ def draw(shares: np.ndarray, depths: np.ndarray, theta: float, rng: np.random.Ge
 
 
 def _bursts(table: np.ndarray, rng: np.random.Generator, n_cells: int, draws: int) -> sparse.csr_matrix:
-    """Cells of about ``draws`` genes picked from ``table``, three in ten of them as a burst of two molecules."""
+    """Cells of about ``draws`` genes picked from ``table``, three in ten as a burst of two molecules."""
     depths = np.minimum(rng.lognormal(np.log(draws), 0.3, n_cells), 2.5 * draws).astype(int) + 1
     genes = table[rng.integers(len(table), size=depths.sum(), dtype=np.int32)]
     keys = np.sort(np.repeat(np.arange(n_cells, dtype=np.int32) << 16, depths) | genes)

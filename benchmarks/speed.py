@@ -40,7 +40,7 @@ def command(tool: str, source: Path, out: Path) -> list[object]:
 
 
 def measure(arguments: list[object], environment: dict[str, str]) -> pd.DataFrame:
-    """Seconds and peak gigabytes (of the process and its children) in each stage that the command announces."""
+    """Seconds and peak gigabytes (children included) in each stage that the command announces."""
     seconds, peak, log = defaultdict(float), defaultdict(float), []
     stage, since = "start-up", time.perf_counter()
     process = psutil.Popen(list(map(str, arguments)), stderr=subprocess.PIPE, text=True, env=environment)

@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 def _simulate(
     n_cells=300, n_genes=200, n_types=3, n_batches=1, depth=800, depth_sd=0.3, batch_sd=0.4, seed=0
 ):
-    """Overdispersed counts with ``obs["cell_type"]`` and ``obs["batch"]``. Each type raises a tenth of the genes."""
+    """Overdispersed counts with ``obs["cell_type"]`` and ``obs["batch"]``. A type raises a tenth of genes."""
     rng = np.random.default_rng(seed)
     types, batches = np.arange(n_cells) % n_types, rng.integers(n_batches, size=n_cells)
     profiles = rng.lognormal(0, 1, n_genes) * np.where(rng.random((n_types, n_genes)) < 0.1, 8, 1)

@@ -30,7 +30,7 @@ _client: ContextVar[Any] = ContextVar("dask_client", default=None)
 
 @contextmanager
 def using(scheduler: str | None) -> Iterator[None]:
-    """Send the passes inside the block to the workers of the Dask scheduler at this address, if one is given."""
+    """Send the passes inside the block to the workers of the Dask scheduler at this address, if any."""
     if scheduler is None:
         yield
         return

@@ -126,7 +126,7 @@ METHODS = {name: (*steps, *evaluation.STEPS, *reporting.STEPS) for name, steps i
 
 
 def run(steps: Iterable[Step], params: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
-    """``known``, plus the output of each step that it lacks. The input ``parameters`` is all of ``params``."""
+    """``known``, plus the output of each step that it lacks. The input ``parameters`` is ``params``."""
     values = dict(known)
 
     def value(name: str) -> Any:

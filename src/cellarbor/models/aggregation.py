@@ -1,4 +1,4 @@
-"""Weighted sums over neighbours: through DGL where it is installed and supports the device, else through torch."""
+"""Weighted sums over neighbours: through DGL where it runs on the device, else through torch."""
 
 import os
 from functools import cache

@@ -58,7 +58,7 @@ def offsets_of_new(
     known_offsets: np.ndarray,
     device: torch.device,
 ) -> np.ndarray:
-    """The mean offset of each point's nearest ``known`` (unaligned) points: of its own batch, if that is known."""
+    """The mean offset of each point's nearest ``known`` (unaligned) points, of its own batch if any."""
     offsets = np.empty_like(points)
     for batch in np.unique(batches):
         rows, peers = batches == batch, known_batches == batch

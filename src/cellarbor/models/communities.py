@@ -27,7 +27,7 @@ def directed(near: np.ndarray, n_targets: int, weights: np.ndarray | None = None
 
 
 def adjacency(neighbours: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_matrix:
-    """The undirected graph of a table whose rows start with the cell itself. Mutual neighbours count twice."""
+    """The undirected graph of a table with each cell first in its row. Mutual neighbours count twice."""
     edges = directed(neighbours[:, 1:], len(neighbours), weights)
     return edges + edges.T
 

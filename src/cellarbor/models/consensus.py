@@ -97,7 +97,7 @@ def _redraw(points: np.ndarray, groups: np.ndarray, children: np.ndarray) -> np.
 def find_consensus(
     points: np.ndarray, graph: sparse.csr_matrix, *, members: int, resolution: float, most: int, seed: int
 ) -> Consensus:
-    """The median of ``members`` merge trees, from half to twice the ``resolution``. ``points`` are centred."""
+    """The median of ``members`` merge trees, at half to twice the ``resolution``, of centred points."""
     seeds = np.random.default_rng(seed).integers(2**31, size=members).tolist()
     resolutions = resolution * 2 ** (np.linspace(-1, 1, members) if members > 1 else np.zeros(1))
     pieces = [communities(graph, "leiden", *each) for each in zip(resolutions, seeds, strict=True)]

@@ -1,4 +1,4 @@
-"""The count autoencoder of DCA and scDeepCluster: scaled log counts in, a distribution over raw counts out."""
+"""The count autoencoder of DCA and scDeepCluster: scaled log counts in, a distribution of counts out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
@@ -115,7 +115,7 @@ class CountAutoencoder(Storable):
     def last_hidden(
         self, z: Tensor, batches: Tensor | None = None, size_factors: Tensor | None = None
     ) -> Tensor:
-        """The decoder's last layer, which the heads read; by default in the average batch at the median depth."""
+        """The layer that the heads read; by default in the average batch at the median depth."""
         told = self._told(z, batches, size_factors)
         hidden = self.after_code(z)
         for layer, norm in zip(self.decoder, self.decoder_norms, strict=True):

@@ -39,9 +39,9 @@ class Attention(nn.Module):
 
 
 class GraphAutoencoder(Storable):
-    """``layers`` are the attention layers' widths, the code's last; ``decoder`` has the hidden ones of its own.
+    """``layers`` are the attention layers' widths, the code's last; ``decoder`` its hidden widths.
 
-    With ``own_weight``, the attention starts from the graph's affinities and gives the cell itself this weight.
+    With ``own_weight``, attention starts from the graph's affinities, and this weight for the cell itself.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class GraphAutoencoder(Storable):
         return hidden
 
     def adjacency_loss(self, z: Tensor, linked: Tensor, others: Tensor, density: float) -> Tensor:
-        """The loss of cells ``z`` against their ``linked`` neighbours and random ``others`` (cells × m × code).
+        """The loss of cells ``z`` against ``linked`` neighbours and random ``others`` (cells × m × code).
 
         Bilinear: an unbiased estimate of the squared error over all pairs, of which ``density`` are edges.
         Distance: the cross-entropy of edges and random pairs under ``p = 1 / (1 + ‖z_i − z_j‖²)``.
@@ -124,7 +124,7 @@ def _reached(table: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class GraphObjective:
-    """``gamma · adjacency loss + (1 − gamma) · feature MSE``, on ``edges`` sampled edges and pairs for each cell."""
+    """``gamma · adjacency loss + (1 − gamma) · feature MSE``, on ``edges`` sampled edges and pairs a cell."""
 
     def __init__(
         self, network: GraphAutoencoder, features: Tensor, graph: Graph, *, gamma: float, edges: int

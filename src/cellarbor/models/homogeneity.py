@@ -33,7 +33,7 @@ def _components(counts: sparse.csr_matrix, batches: np.ndarray) -> np.ndarray:
 
 
 def _agreement(u: np.ndarray, v: np.ndarray) -> float:
-    """The p-value of ``Σ (u_i·u_j)(v_i·v_j)`` over pairs of different cells, so that one odd cell proves nothing.
+    """The p-value of ``Σ (u_i·u_j)(v_i·v_j)`` over pairs of different cells: one odd cell proves nothing.
 
     Its null distribution is taken as the χ² of equal variance and effective rank.
     """

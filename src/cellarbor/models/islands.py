@@ -17,8 +17,8 @@ NEIGHBOURS, ROUNDS = 8, 4
 CELLS_PER_RESOLUTION = (1000, 250)
 #: An island's least and greatest size: so many cells or, in larger data, such a share of all.
 CELLS, SHARES = np.array([6, 20]), np.array([0.0008, 0.01])
-#: Its squared distance from the cells around it is at least twice their variance and its own, and they send it
-#: at most a twentieth of the edges that it sends.
+#: Its squared distance from the cells around it is at least twice their variance and its own, and they
+#: send it at most a twentieth of the edges that it sends.
 LEAST_DISTANCE, MOST_INFLOW = 2.0, 0.05
 
 
@@ -29,7 +29,7 @@ class Gap(NamedTuple):
 
 
 def measure_gap(points: np.ndarray, group: np.ndarray, others: np.ndarray) -> Gap:
-    """Compare the cells at ``group`` with the nearest of ``others``: three times as many, and at least 100."""
+    """Compare the cells at ``group`` with the nearest ``others``: three times as many, and at least 100."""
     own = points[group]
     others = others[np.argsort(np.square(points[others] - own.mean(0)).sum(1))[: max(100, 3 * len(group))]]
     around = points[others]

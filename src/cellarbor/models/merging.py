@@ -52,8 +52,8 @@ class Pieces:
         """``½ log(distance · contrast · share / connectivity)`` between piece ``i`` and each piece.
 
         *distance*: the squared distance of their centres, over their mean variance.
-        *contrast*: that squared distance over the centres' squared distances from the mean of all cells, which
-        is small for two variants of one type.
+        *contrast*: that squared distance over the centres' squared distances from the mean of all cells,
+        which is small for two variants of one type.
         *share*: the harmonic mean of their sizes, over the number of cells.
         *connectivity*: the edges between them (plus a half), over the harmonic mean of all their edges.
         """

@@ -10,8 +10,8 @@ from torch.optim.adam import adam
 
 OptimiserName = Literal["adam", "amsgrad", "adadelta", "rmsprop"]
 
-#: RMSprop (with Keras's constants, as in DCA) is Adam without momentum, so late that the bias correction is 1.
-#: That gives it Adam's fused kernel.
+#: RMSprop (with Keras's constants, as in DCA) is Adam without momentum, so late that it has no bias
+#: correction. That gives it Adam's fused kernel.
 _ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 _RMSPROP, _LATE = {"beta1": 0.0, "beta2": 0.9, "eps": 1e-7}, 1e4
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def principal_axes(matrix: Tensor, n_components: int) -> tuple[Tensor, Tensor]:
-    """The mean of the rows and the leading axes (columns × components), by randomised SVD. Centres ``matrix``."""
+    """The mean row and the leading axes (columns × components), by randomised SVD. Centres ``matrix``."""
     mean = matrix.mean(0)
     rank = max(1, min(len(matrix) - 1, matrix.shape[1]))
     _, _, axes = torch.svd_lowrank(matrix.sub_(mean), q=min(n_components + 10, rank), niter=2)

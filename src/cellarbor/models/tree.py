@@ -56,7 +56,7 @@ def _recommended(consensus: Consensus, test: Test, separation: float, alpha: flo
 
 
 def _finer(consensus: Consensus, recommended: np.ndarray) -> np.ndarray:
-    """The other merges. Size has half its say in their order, so a K beyond the cut favours distinct groups."""
+    """The other merges. Size has half its say in their order, so that a larger K favours distinct groups."""
     sides = (leaves_under(consensus.children) @ np.bincount(consensus.groups))[consensus.children]
     priority = consensus.heights - np.log(2 * sides.prod(1) / sides.sum(1)) / 4
     order = np.argsort(
@@ -89,7 +89,7 @@ def _halve(points: np.ndarray) -> np.ndarray:
 
 
 def _finest(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Halve the most scattered group until any K can be met: each cell's leaf, and the merges that undo it."""
+    """Halve the most scattered group until any K can be met: the cells' leaves, and their merges."""
 
     def entry(leaf: int, rows: np.ndarray) -> tuple[float, int, np.ndarray]:
         return -float(points[rows].var(0).sum() * len(rows) + (len(rows) > 1)), leaf, rows
@@ -117,7 +117,8 @@ def _evidence(
     """The figures for each split.
 
     ``separation`` (in the consensus) and ``support`` (the share of merge trees that part them) are means over
-    the pairs of cells on opposite sides. ``gap`` is the smaller side's. ``p_value`` is never below an ancestor's.
+    the pairs of cells on opposite sides. ``gap`` is the smaller side's.
+    ``p_value`` is never below an ancestor's.
     """
     sides = leaves_under(children)[children]
     shares = sides @ sparse.coo_matrix((np.ones(len(leaves)), (leaves, consensus.groups))).toarray()
@@ -154,8 +155,8 @@ def grow_tree(
 ) -> Partition:
     """The cells' leaves and their tree.
 
-    The recommended clusters are parted by more than ``separation``, or are islands behind a wider ``gap``. And
-    ``test`` finds at level ``alpha`` that the cells of each of their splits are not one population.
+    The recommended clusters are parted by more than ``separation``, or are islands behind a wider ``gap``.
+    And ``test`` finds at level ``alpha`` that the cells of each of their splits are not one population.
     """
     points = (latent - latent.mean(0)).astype(float)
     most = MAX_LEAVES - MAX_ISLANDS

@@ -37,7 +37,7 @@ BLOCK_ENTRIES = 1 << 16
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Which outputs a decoder has for each gene: the log mean, then the dispersion, then the dropout logit."""
+    """A decoder's outputs for each gene: the log mean, then the dispersion, then the dropout logit."""
 
     distribution: Literal["zinb", "nb"] = "zinb"
     dispersion: Literal["gene", "cell"] = "cell"  #: "gene": one θ for each gene, and no output for it
@@ -49,7 +49,7 @@ class Likelihood:
 
 
 def _digamma(z: Tensor) -> Tensor:
-    """ψ(z) within 2e-5, from three steps of its recurrence and its series: torch's is not vectorised on CPUs."""
+    """ψ(z) within 2e-5, by its recurrence and its series: torch's is not vectorised on CPUs."""
     if z.is_cuda:
         return z.digamma()
     shifted = z + 2.5

@@ -10,7 +10,7 @@ MISSING = "(missing)"
 
 
 def groups(obs: pd.DataFrame, key: str | None) -> pd.Categorical:
-    """The column ``key`` as categories of text; cells without a value form one more. One group without a key."""
+    """The column ``key`` as categories of text, with one for missing values. One group without a key."""
     if key is None:
         return pd.Categorical.from_codes(np.zeros(len(obs), np.int8), ["all"])
     if key not in obs:
@@ -25,8 +25,9 @@ def batches(obs: pd.DataFrame, batch_key: str | None) -> pd.Categorical:
     found = groups(obs, batch_key)
     if len(found.categories) > min(MAX_BATCHES, max(2, len(obs) // 2)):
         raise CellarborError(
-            f"The column {batch_key!r} has {len(found.categories):,} different values for {len(obs):,} cells; the "
-            f"limit is {MAX_BATCHES:,} batches, and one for every two cells. Name the column of samples or runs."
+            f"The column {batch_key!r} has {len(found.categories):,} different values for {len(obs):,} "
+            f"cells; the limit is {MAX_BATCHES:,} batches, and one for every two cells. "
+            "Name the column of samples or runs."
         )
     return found
 
@@ -39,7 +40,7 @@ def confounded(obs: pd.DataFrame, batch_key: str | None, condition_key: str | No
     if present.shape[1] < 2 or (present.sum(axis=1) > 1).any():
         return None
     return (
-        f"Batch ({batch_key!r}) and condition ({condition_key!r}) are confounded: no batch holds more than one "
-        "condition, so a change that a condition causes in all cell types is corrected away with the batches. "
-        "Compare conditions on the pseudobulk counts, which are not corrected."
+        f"Batch ({batch_key!r}) and condition ({condition_key!r}) are confounded: no batch holds more than "
+        "one condition, so a change that a condition causes in all cell types is corrected away with the "
+        "batches. Compare conditions on the pseudobulk counts, which are not corrected."
     )

@@ -40,7 +40,7 @@ def _nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def _regions(points: np.ndarray) -> np.ndarray:
-    """Centres that cover the points however few lie near each: farthest-first picks, then rounds of k-means."""
+    """Centres that cover the points however few lie near each: farthest-first picks, then k-means."""
     picks, gaps = [0], np.full(len(points), np.inf)
     while len(picks) < min(N_REGIONS, len(points)):
         gaps = np.minimum(gaps, np.square(points - points[picks[-1]]).sum(1))
@@ -65,7 +65,7 @@ def _assign(
 def sketch(
     matrix: Matrix, rows: np.ndarray, columns: np.ndarray, factors: np.ndarray, size: int, seed: int
 ) -> np.ndarray:
-    """At most ``size`` of the ascending ``rows``: a quarter dealt evenly among the regions, the rest at random."""
+    """At most ``size`` of the ascending ``rows``: a quarter dealt evenly among regions, the rest random."""
     if len(rows) <= size:
         return rows
     rng = np.random.default_rng(seed)

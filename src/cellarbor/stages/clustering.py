@@ -87,7 +87,7 @@ def graph_model(
 
 
 def _set_aside(placed: Placement, n_removed: int) -> Placement:
-    """Removed cells, of which a raw droplet matrix has millions, are not encoded: they share one far corner."""
+    """Removed cells, of which a raw droplet matrix has millions, are not encoded but share one corner."""
     corner = (placed.latent.max(0), np.full_like(placed.leaves[0], -1), np.zeros_like(placed.votes[0]))
     return Placement(*(np.broadcast_to(row, (n_removed, len(row))) for row in corner))
 

@@ -18,6 +18,6 @@ class Step:
 
 
 def step(stage: str, title: str, function: Callable[..., Any], inputs: str, output: str) -> Step:
-    """A step from ``inputs`` separated by spaces, where ``:name`` is a parameter. A device tags it ``gpu``."""
+    """A step from spaced ``inputs``, where ``:name`` is a parameter. Taking a device tags it ``gpu``."""
     names = tuple(f"params{name}" if name.startswith(":") else name for name in inputs.split())
     return Step(stage, title, function, names, output, ("gpu",) if "params:device" in names else ())

@@ -24,8 +24,9 @@ def cluster(
     """Find cell types from the raw counts of ``adata``. No cell or gene is dropped, and ``X`` is left alone.
 
     Writes ``obs[key_added]`` (the clusters, "0" the largest), ``obs[key_added + "_confidence"]``,
-    ``obs[key_added + "_removed"]``, ``obsm["X_" + key_added]`` (the embedding), ``obsm[key_added + "_leaves"]``
-    and ``obsm[key_added + "_votes"]`` (for :func:`cut`), and ``uns[key_added]`` (parameters and model).
+    ``obs[key_added + "_removed"]``, ``obsm["X_" + key_added]`` (the embedding),
+    ``obsm[key_added + "_leaves"]`` and ``obsm[key_added + "_votes"]`` (for :func:`cut`), and
+    ``uns[key_added]`` (parameters and model).
 
     Args:
         adata: Cells × genes, with raw counts in ``X``, a layer or ``raw``.
