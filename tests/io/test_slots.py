@@ -38,7 +38,7 @@ def scaled(counts):
 )
 def test_other_values_are_refused_with_evidence(transform, evidence, simulate):
     with pytest.raises(ca.CellarborError, match=f"no raw counts.*{evidence}.*Export the counts"):
-        ca.io.find_counts(ad.AnnData(transform(simulate().X.toarray())))
+        ca.io.as_counts(ad.AnnData(transform(simulate().X.toarray())))
 
 
 @pytest.mark.parametrize("kind", ["SoupX", "shared reads", "downsampled"])
@@ -84,7 +84,7 @@ def test_a_bad_value_is_named_and_no_other_slot_stands_in(bad, convert, adata, m
     values[28, 3] = bad
     adata.layers["counts"] = convert(values)
     with pytest.raises(ca.CellarborError, match=f"{adata.obs_names[28]}.*CD3E"):
-        ca.io.find_counts(adata)
+        ca.io.as_counts(adata)
 
 
 def test_counts_in_raw_with_other_genes(adata, table, same, tmp_path):
@@ -96,7 +96,16 @@ def test_counts_in_raw_with_other_genes(adata, table, same, tmp_path):
     for counts in (ca.io.as_counts(analysed), ca.read(tmp_path / "a.h5ad")):
         same(counts, table)
         assert counts.var["chosen"].sum() == 3
-    np.testing.assert_array_equal(ca.io.find_counts(analysed).toarray(), table.iloc[:, [7, 2, 4]])
+
+
+def test_a_denoised_layer_is_never_taken_for_counts(adata, table, same):
+    adata.raw = adata
+    adata.layers["smooth"], adata.var["smooth"] = adata.X.toarray() * 1.7, True
+    adata.X = scaled(adata.X.toarray())
+    same(ca.io.as_counts(adata), table)
+    del adata.raw
+    with pytest.raises(ca.CellarborError, match="no raw counts"):
+        ca.io.as_counts(adata)
 
 
 @pytest.mark.filterwarnings("ignore:Variable names")

@@ -3,7 +3,7 @@
 from cellarbor.io.annotations import read_table
 from cellarbor.io.builtin import EXAMPLE_LABEL_KEY
 from cellarbor.io.contents import INPUT_KEY
-from cellarbor.io.memory import as_counts, find_counts
+from cellarbor.io.memory import as_counts
 from cellarbor.io.reading import example, input_files, read
 from cellarbor.io.samples import SAMPLE_KEY, UNLISTED_KEY
 from cellarbor.io.tidy import make_writable
@@ -15,7 +15,6 @@ __all__ = [
     "UNLISTED_KEY",
     "as_counts",
     "example",
-    "find_counts",
     "input_files",
     "make_writable",
     "read",

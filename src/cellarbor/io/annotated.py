@@ -50,7 +50,9 @@ def _lazy(element: Any) -> Any:
 def _slots(
     x: Mapping[str, Any], layers: Mapping[str, Any], var: pd.DataFrame, raw: Slot | None
 ) -> dict[str, Slot]:
-    slots = {name: Slot(matrix, var) for name, matrix in {**x, **layers}.items()}
+    # ca.tl.denoise marks the genes of its layer in a column of the same name.
+    observed = {name: each for name, each in layers.items() if name not in var or var[name].dtype != bool}
+    slots = {name: Slot(matrix, var) for name, matrix in {**x, **observed}.items()}
     if raw is not None:
         # .raw often has more genes and fewer annotations.
         extra = var.loc[~var.index.duplicated(), ~var.columns.isin(raw.var.columns)].reindex(raw.var.index)

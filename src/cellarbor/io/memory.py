@@ -1,15 +1,11 @@
 """The counts of an AnnData that a user already holds, which is never changed."""
 
 from anndata import AnnData
-from scipy import sparse
 
-from cellarbor.chunks import Matrix
 from cellarbor.errors import CellarborError
 from cellarbor.io.annotated import from_anndata
 from cellarbor.io.contents import announce, take_counts
-from cellarbor.io.names import unique_genes
 from cellarbor.io.orientation import are_swapped
-from cellarbor.io.samples import align_genes
 
 
 def as_counts(adata: AnnData, layer: str | None = None) -> AnnData:
@@ -23,13 +19,3 @@ def as_counts(adata: AnnData, layer: str | None = None) -> AnnData:
     counts = take_counts(from_anndata(adata), layer, stream=True)
     announce(counts)
     return counts
-
-
-def find_counts(adata: AnnData, layer: str | None = None) -> Matrix:
-    """The checked counts as CSR, in the shape of ``adata``. A gene that their slot lacks has zeros."""
-    counts = take_counts(from_anndata(adata), layer, stream=True)
-    genes = unique_genes(adata.var, []).index
-    if counts.var_names.equals(genes):
-        return counts.X
-    matrix = counts.X if sparse.issparse(counts.X) else counts.X.to_memory()
-    return align_genes(matrix, counts.var_names, genes)
