@@ -22,10 +22,11 @@ CITATIONS = {
 }
 #: ``{name}`` cites a paper.
 METHODS = {
-    "default": "denoised with a count autoencoder {dca}. Principal components of the denoised expression and "
+    "default": "denoised with a count autoencoder {dca}. Principal components of the denoised expression, with "
+    "any batches aligned by mutual nearest neighbours, and "
     "their nearest-neighbour graph were embedded with a graph attention autoencoder {gat}{scdrha}, which was "
     "regularised by a discriminator {aae_sc} and refined with IDEC {idec}. Fine communities of the cells "
-    "{leiden} were then merged into a tree of clusters",
+    "{leiden} were then merged into a consensus tree of clusters",
     "aae_sc": "clustered with AAE-SC {aae_sc}: an adversarial count autoencoder refined with IDEC {idec}",
     "scdeepcluster": "clustered with scDeepCluster {scdeepcluster}: a count autoencoder and IDEC {idec}",
     "scdrha": "clustered with SCDRHA {scdrha}: denoising {dca}, a graph autoencoder {gat} and k-means",
