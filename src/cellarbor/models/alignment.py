@@ -1,4 +1,4 @@
-"""Batch alignment by mutual nearest neighbours (Haghverdi et al., 2018).
+"""Batch alignment by mutual nearest neighbours.
 
 Only cells that choose each other across batches anchor the correction. A type that one batch lacks has no
 anchors, so it moves with the types around it and keeps its distance from them.

@@ -36,7 +36,7 @@ def presets() -> dict[str, dict[str, Any]]:
 
 
 @cache
-def _schema() -> TypeAdapter[dict[str, Any]]:
+def _schema() -> TypeAdapter[Any]:
     modules = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
     sections = [module.Section for module in modules if hasattr(module, "Section")]
     fields = {k: v for section in sections for k, v in get_type_hints(section, include_extras=True).items()}

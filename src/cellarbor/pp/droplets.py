@@ -64,7 +64,7 @@ def variation(counts: sparse.csr_matrix, n_genes: int = 50) -> float:
     For draws of ``n`` counts from one mixture ``p``, ``E[x(x − 1)] = n(n − 1)p²``, so this is 0 at any depth.
     """
     totals, sums = np.asarray(counts.sum(axis=1)).ravel(), np.asarray(counts.sum(axis=0)).ravel()
-    common = np.argsort(sums)[-min(n_genes, np.count_nonzero(sums)) :]
+    common = np.argsort(sums)[-min(n_genes, int(np.count_nonzero(sums))) :]
     pairs = np.asarray(counts[:, common].power(2).sum(axis=0)).ravel() - sums[common]
     expected = (sums[common] / sums.sum()) ** 2 * (totals * (totals - 1)).sum()
     return float(np.mean(pairs / expected) - 1)

@@ -1,6 +1,6 @@
 """Gene statistics, and the choice of genes to train on."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -48,17 +48,14 @@ def measure_genes(matrix: Matrix, factors: np.ndarray, batch_codes: np.ndarray) 
     The residual is taken within batches. Cells whose code is −1 are left out.
     """
     sizes = np.bincount(batch_codes[batch_codes >= 0])
-    counts, sums, squares = sum(
-        map_chunks(partial(_sums, n_batches=len(sizes)), matrix, factors, batch_codes)
-    )
+    blocks = map_chunks(partial(_sums, n_batches=len(sizes)), matrix, factors, batch_codes)
+    counts, sums, squares = reduce(np.add, blocks)
 
     def moments(first: np.ndarray, second: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         return first / n, np.maximum(second - first**2 / n, 0) / max(n - 1, 1)
 
     mean, variance = moments(sums.sum(0), squares.sum(0), sizes.sum())
-    residual = sum(
-        n * _above_trend(*moments(*each, n)) for *each, n in zip(sums, squares, sizes, strict=True) if n
-    )
+    residual = sum(n * _above_trend(*moments(sums[b], squares[b], n)) for b, n in enumerate(sizes) if n)
     columns = {
         "total_counts": counts.sum(0),
         "mean": mean,
