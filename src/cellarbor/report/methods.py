@@ -22,8 +22,8 @@ CITATIONS = {
 }
 #: ``{name}`` cites a paper.
 METHODS = {
-    "default": "denoised with a count autoencoder {dca}. Principal components of the denoised expression, with "
-    "any batches aligned by mutual nearest neighbours, and "
+    "default": "denoised with a count autoencoder {dca}. Principal components of the denoised expression, "
+    "with any batches aligned by mutual nearest neighbours, and "
     "their nearest-neighbour graph were embedded with a graph attention autoencoder {gat}{scdrha}, which was "
     "regularised by a discriminator {aae_sc} and refined with IDEC {idec}. Fine communities of the cells "
     "{leiden} were then merged into a consensus tree of clusters",
