@@ -13,7 +13,7 @@ from cellarbor.models.neighbours import nearest, neighbour_table
 from cellarbor.params.reporting import Umap
 
 #: Cells × epochs. A small dataset gets up to UMAP's usual 500 epochs, and a large one its usual 200.
-EFFORT = 1_200_000
+EFFORT = 600_000
 SCANPY_UMAP = "X_umap"
 PLACING_NEIGHBOURS = 4
 QUERIES_AT_ONCE = 1 << 16
