@@ -79,7 +79,7 @@ def write_large(path: Path, n_cells: int, n_genes: int = 20_000, seed: int = 0) 
             for name, dtype in (("data", np.float32), ("indices", np.int32))
         ]
         lengths = [np.zeros(1, np.int64)]
-        for block in _blocks(shares, types, 1600, rng):
+        for block in _blocks(shares, types, 2150, rng):
             lengths.append(np.diff(block.indptr))
             for store, values in zip(stores, (block.data, block.indices), strict=True):
                 store.resize((len(store) + len(values),))

@@ -28,10 +28,15 @@ class Gap(NamedTuple):
     nearer: np.ndarray  #: the cells of both sides that lie on the group's half of the discriminant
 
 
-def measure_gap(points: np.ndarray, group: np.ndarray, others: np.ndarray) -> Gap:
-    """Compare the cells at ``group`` with the nearest ``others``: three times as many, and at least 100."""
+def measure_gap(points: np.ndarray, norms: np.ndarray, group: np.ndarray, others: np.ndarray) -> Gap:
+    """Compare the cells at ``group`` with the nearest ``others``: three times as many, and at least 100.
+
+    ``norms`` are the points' squared lengths.
+    """
     own = points[group]
-    others = others[np.argsort(np.square(points[others] - own.mean(0)).sum(1))[: max(100, 3 * len(group))]]
+    remoteness = norms - points @ (2 * own.mean(0))
+    n_nearest = min(len(others), max(100, 3 * len(group)))
+    others = others[np.argpartition(remoteness[others], n_nearest - 1)[:n_nearest]]
     around = points[others]
     step = own.mean(0) - around.mean(0)
     spread = (np.cov(own.T, bias=True) + np.cov(around.T, bias=True)) / 2 + 1e-12 * np.eye(len(step))
@@ -41,13 +46,15 @@ def measure_gap(points: np.ndarray, group: np.ndarray, others: np.ndarray) -> Ga
     return Gap(step @ axis / np.sqrt(axis @ spread @ axis + 1e-300), step @ step / np.trace(spread), nearer)
 
 
-def _settle(points: np.ndarray, group: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, Gap] | None:
+def _settle(
+    points: np.ndarray, norms: np.ndarray, group: np.ndarray, clusters: np.ndarray
+) -> tuple[np.ndarray, Gap] | None:
     """Move a candidate's boundary to the middle of its gap, until it rests there."""
     host = np.flatnonzero(clusters == np.bincount(clusters[group]).argmax())
     for _ in range(ROUNDS):
         if not 3 <= len(group) <= len(host) / 2:
             return None
-        measured, gap = group, measure_gap(points, group, np.setdiff1d(host, group, assume_unique=True))
+        measured, gap = group, measure_gap(points, norms, group, host[~np.isin(host, group, kind="table")])
         if np.array_equal(group := gap.nearer, measured):
             break
     return measured, gap
@@ -67,11 +74,13 @@ def find_islands(points: np.ndarray, clusters: np.ndarray, least_gap: float, see
         edges.minimum(edges.T) + MOST_INFLOW * (edges + edges.T),
         np.asarray(edges.sum(0)).ravel(),
     )
+    norms = np.square(points).sum(1)
     found, (least, most) = [], np.maximum(CELLS, SHARES * len(points))
     for cells in CELLS_PER_RESOLUTION:
         pieces = communities(mutual, "leiden", max(1, len(points) / cells), seed)
         settled = (
-            _settle(points, np.flatnonzero(pieces == piece), clusters) for piece in range(pieces.max() + 1)
+            _settle(points, norms, np.flatnonzero(pieces == piece), clusters)
+            for piece in range(pieces.max() + 1)
         )
         found += [
             (gap.width, group)

@@ -123,9 +123,10 @@ def _evidence(
     sides = leaves_under(children)[children]
     shares = sides @ sparse.coo_matrix((np.ones(len(leaves)), (leaves, consensus.groups))).toarray()
     left, right = (shares / shares.sum(2, keepdims=True)).transpose(1, 0, 2)
+    norms = np.square(points).sum(1)
     cells = (sorted((np.flatnonzero(side[leaves]) for side in pair), key=len) for pair in sides)
     gaps, p_values = np.array(
-        [(measure_gap(points, *pair).width, test(np.concatenate(pair))) for pair in cells]
+        [(measure_gap(points, norms, *pair).width, test(np.concatenate(pair))) for pair in cells]
     ).T
     return {
         "separation": (left @ np.median(consensus.between, 0) * right).sum(1),
