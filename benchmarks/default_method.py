@@ -1,7 +1,7 @@
 """The default method's checks that the benchmark pipeline does not make. Needs ``../shared/data``.
 
 python benchmarks/default_method.py null false_splits rare batches confidence
-python benchmarks/default_method.py threshold --runs OUT/runs.csv   # of the `separation` experiment
+python benchmarks/default_method.py threshold --runs OUT/runs.csv   # of the `ablation` experiment
 """
 
 # ruff: noqa: T201
@@ -142,8 +142,9 @@ def confidence() -> None:
 
 
 def threshold(runs: Path) -> None:
-    """Score each dataset with the variant that is best on the other datasets."""
-    table = pd.read_csv(runs)
+    """Score each dataset with the separation that is best on the other datasets."""
+    table = pd.read_csv(runs).fillna({"variant": "separation as it is"})
+    table = table[table["variant"].str.startswith("separation")]
     for k_given, part in table.groupby("k_given"):
         ari = part.pivot_table("ari", "dataset", "variant")
         picks = {name: ari.drop(name).mean().idxmax() for name in ari.index}

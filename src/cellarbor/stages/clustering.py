@@ -9,9 +9,10 @@ from cellarbor.artefacts import Components, Graph, Network, Partition, Placement
 from cellarbor.errors import CellarborError
 from cellarbor.model import VOTERS, Model
 from cellarbor.models.communities import adjacency
+from cellarbor.models.confidence import own_pull
 from cellarbor.models.device import seeded
 from cellarbor.models.homogeneity import Halves
-from cellarbor.models.kmeans import kmeans, nearest_centre
+from cellarbor.models.kmeans import centroids, kmeans, nearest_centre
 from cellarbor.models.tree import MAX_LEAVES, grow_tree
 from cellarbor.params import training
 from cellarbor.stages.graph import link
@@ -125,10 +126,13 @@ def cut(placement: Placement, model: Model, cells: pd.DataFrame, n_clusters: int
     sizes = np.bincount(nodes[kept, 0], minlength=node.max() + 1)
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
     names = [str(each) for each in range(np.count_nonzero(sizes))]
-    confidence = (placement.votes * (nodes == nodes[:, :1])).sum(1).clip(max=1)
+    confidence = (placement.votes * (nodes == nodes[:, :1])).sum(1)
+    if tree is not None:
+        pull = own_pull(placement.latent, nodes[:, 0], centroids(model.latent, model.leaves), node)
+        confidence = (confidence + pull) / 2
     columns = {
         "cluster": pd.Categorical.from_codes(np.where(kept, rank[nodes[:, 0]], -1), names),
-        "confidence": np.where(kept, confidence, np.nan),
+        "confidence": np.where(kept, confidence.clip(max=1), np.nan),
         "removed": cells["removed"].to_numpy(),
         "node": np.where(kept & (tree is not None), nodes[:, 0], -1),
     }
