@@ -35,6 +35,7 @@ def using(scheduler: str | None) -> Iterator[None]:
         yield
         return
     try:
+        import dask
         from distributed import Client
 
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -46,7 +47,9 @@ def using(scheduler: str | None) -> Iterator[None]:
         ) from None
     token = _client.set(client)
     try:
-        yield
+        # Blocks of a matrix that is in memory are sent with their tasks, on purpose.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "10GB"}):
+            yield
     finally:
         _client.reset(token)
         client.close()

@@ -11,6 +11,7 @@ from kedro.io import CatalogProtocol
 from cellarbor import params
 from cellarbor.errors import CellarborError, unknown_name
 from cellarbor.hooks.reuse import Ledger, pin
+from cellarbor.naming import last_telling
 from cellarbor.store.fingerprints import of_values
 
 
@@ -75,7 +76,9 @@ def input_name(parameters: dict[str, Any]) -> str:
     paths = input_paths(parameters)
     if not paths:
         return "example"
-    return paths[0].name.partition(".")[0] + (f"_and_{len(paths) - 1}_more" if len(paths) > 1 else "")
+    return last_telling(paths[0]).partition(".")[0] + (
+        f"_and_{len(paths) - 1}_more" if len(paths) > 1 else ""
+    )
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

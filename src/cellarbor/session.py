@@ -66,7 +66,9 @@ class Session(KedroSession):
             # MLflow is now loading in its own process, beside the slow imports below.
             with quick_imports():
                 from cellarbor import chunks
+                from cellarbor.models.device import pick_device
 
+                pick_device(parameters["device"])  # refuses an absent GPU before any reading
                 pipelines.set_requested(names)
                 whole = _whole_pipeline(context.pipeline_name, names, node_namespaces=namespaces, **filters)
             reuse = Reuse(whole, parameters, Ledger(self._project_path), load_versions or {})

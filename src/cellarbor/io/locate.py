@@ -7,13 +7,11 @@ from pathlib import Path
 from cellarbor.errors import CellarborError
 from cellarbor.io import tenx
 from cellarbor.io.names import listing
+from cellarbor.naming import DATA_SUFFIX
 
 #: From a Cell Ranger run down to outs/per_sample_outs/NAME/count/MATRIX/.
 SEARCH_DEPTH = 5
 TENX_H5 = re.compile(r".*(?:feature|gene)_bc_matri(?:x|ces_h5)\.h5")
-DATA_SUFFIX = re.compile(
-    r"\.(?:h5ad|h5|hdf5|zarr|loom|mtx|rds|rda|rdata|csv|tsv|txt|tab|zip|tar|tgz)(?:\.gz|\.bz2|\.zip)?$", re.I
-)
 RAW = re.compile(r"(?<![a-z])(?:raw|unfiltered)(?![a-z])", re.I)
 
 

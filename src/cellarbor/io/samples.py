@@ -1,6 +1,5 @@
 """Several samples as one dataset."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +12,13 @@ from cellarbor.io.annotations import add_column, read_table, typed
 from cellarbor.io.contents import INPUT_KEY
 from cellarbor.io.files import existing
 from cellarbor.io.limits import check_memory
-from cellarbor.io.locate import DATA_SUFFIX
 from cellarbor.io.names import ID_KEY, listing, unique_cells, unique_genes
+from cellarbor.naming import telling
 
 #: ``obs``: the sample of each cell, when several were read.
 SAMPLE_KEY = "sample"
 #: ``var``: true for a gene that some sample does not list, so that its zeros there are not observations.
 UNLISTED_KEY = "cellarbor_unlisted"
-#: What Cell Ranger and STARsolo call every sample's files and folders.
-GENERIC = re.compile(
-    r"(?:^|[._-])(?:(?:sample_)?(?:filtered|raw)_(?:feature|gene)_bc_matri(?:x|ces)(?:_h5)?|matrix)$"
-    r"|^(?:outs|count|Solo\.out|Gene|GeneFull|filtered|raw)$"
-)
 #: Below this share of the shorter gene list, samples are of different species or use different names.
 MIN_SHARED_GENES = 0.1
 
@@ -66,7 +60,7 @@ def _refuse_repeats(values: list[str], kind: str, remedy: str) -> None:
 def _sample_names(paths: list[Path]) -> list[str]:
     """The end of each path, without generic parts, and long enough to tell them apart."""
     whole = [list(path.absolute().parts[1:]) for path in paths]
-    bare = [[GENERIC.sub("", DATA_SUFFIX.sub("", part)) for part in parts] for parts in whole]
+    bare = [[telling(part) for part in parts] for parts in whole]
     for spelling in ([[part for part in parts if part] for parts in bare], whole):
         while len(paths) > 1 and all(spelling) and len({parts[-1] for parts in spelling}) == 1:
             spelling = [parts[:-1] for parts in spelling]

@@ -13,7 +13,7 @@ from cellarbor.analysis.cautions import Caution, find_cautions
 from cellarbor.analysis.keys import NOVEL
 from cellarbor.analysis.markers import MarkerTables
 from cellarbor.analysis.result import Result
-from cellarbor.io.samples import DATA_SUFFIX, GENERIC
+from cellarbor.naming import last_telling
 from cellarbor.pp import design
 from cellarbor.report.charts import TABLE_GENES, chart_data
 from cellarbor.report.methods import describe
@@ -63,10 +63,7 @@ def _counted(values: pd.Series) -> dict[str, int]:
 
 def _title(source: str) -> str:
     """Each input by the last part of its path that is not a name which every 10x folder has."""
-    paths = [PurePath(each).parts[::-1] for each in source.split(", ")]
-    names = [
-        next((part for part in parts if GENERIC.sub("", DATA_SUFFIX.sub("", part))), "") for parts in paths
-    ]
+    names = [last_telling(PurePath(each)) for each in source.split(", ")]
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
