@@ -51,8 +51,9 @@ aae_sc:
     training: { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
   adversarial:
     prior: normal
-    # The paper gives neither this rate nor a weight. docs/papers.md has the measurements behind them.
-    discriminator: { layers: [128, 64, 32], weight: 1.0e-3, learning_rate: 1.0e-4 }
+    # The paper gives neither this rate nor a weight. They make a weak adversary: every stronger one that
+    # was tried lost the worm data's cell types. docs/papers.md has the measurements.
+    discriminator: { layers: [128, 64, 32], weight: 1.0e-4, learning_rate: 1.0e-5 }
   clustering:
     idec: { weight: 1.5, tolerance: 1.0e-3, refresh: 1 }
     training: *adadelta
@@ -73,7 +74,7 @@ scdrha:
 
 pca_kmeans:
   preprocessing: *all_genes
-  pca: { n_components: 50, unit_variance: false, align_batches: false }
+  pca: { n_components: 50, posterior: false, unit_variance: false, align_batches: false }
 
 leiden:
   preprocessing: { n_genes: 2000, min_counts: 1, max_cells: null }

@@ -58,7 +58,8 @@ def agreement(labels: Groups, clusters: Groups) -> Scores:
 def rare_agreement(labels: Groups, clusters: Groups, share: float) -> Scores:
     """Scores of the types that hold under ``share`` of the cells.
 
-    ``rare_f1`` is their mean F1 among all cells; ``rare_ari`` is the ARI of their cells alone.
+    ``rare_f1`` is their mean F1 among all cells; ``rare_ari`` is the ARI of their cells alone, which
+    takes two of them.
     """
     truth, found = _paired(labels, clusters)
     sizes = np.bincount(truth)
@@ -67,10 +68,9 @@ def rare_agreement(labels: Groups, clusters: Groups, share: float) -> Scores:
     if not chosen.any():
         return dict.fromkeys(("rare_f1", "rare_ari"))
     f1 = _matched_f1(metrics.cluster.contingency_matrix(truth, found))
-    return {
-        "rare_f1": float(f1[rare[sizes > 0]].mean()),
-        "rare_ari": float(metrics.adjusted_rand_score(truth[chosen], found[chosen])),
-    }
+    f1 = f1[rare[sizes > 0]]
+    ari = float(metrics.adjusted_rand_score(truth[chosen], found[chosen])) if len(f1) > 1 else None
+    return {"rare_f1": float(f1.mean()), "rare_ari": ari}
 
 
 def sample_rows(chosen: np.ndarray, limit: int) -> np.ndarray:

@@ -43,7 +43,7 @@ def test_the_adversary_moves_the_codes_toward_the_prior(counts):
     def distance_from_prior(weight):
         changes = {
             "denoising.training": {"epochs": 75, "batch_size": 30},
-            "adversarial.discriminator.weight": weight,
+            "adversarial.discriminator": {"weight": weight, "learning_rate": 1e-4},
         }
         latent = train("aae_sc", "denoiser", {"counts": counts}, **changes)["denoiser"].latent
         return np.mean([wasserstein_distance(column, normal) for column in latent.T])
@@ -192,11 +192,17 @@ PUBLISHED = {
     },
     "scdrha": DCA
     | {
-        "pca.n_components": 2000,
+        "pca": {"n_components": 2000, "posterior": False, "unit_variance": False, "align_batches": False},
+        "graph.weighted": False,
         "graph.n_neighbours": 35,
         "graph.n_components": 50,
         "graph.community": "multilevel",
-        "gat.network": {"layers": [128, 10], "decoder": [64, 256, 512], "adjacency": "bilinear"},
+        "gat.network": {
+            "layers": [128, 10],
+            "decoder": [64, 256, 512],
+            "adjacency": "bilinear",
+            "own_weight": None,
+        },
         "gat.gamma": 0.6,
         "gat.training.learning_rate": 2e-3,
         "gat.training.batch_size": None,

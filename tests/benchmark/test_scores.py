@@ -55,6 +55,7 @@ def test_rare_types_are_scored_on_their_own():
     truth = np.repeat(["big", "found", "swallowed"], [96, 2, 2])
     found = np.repeat([0, 1, 0], [96, 2, 2])
     assert scores.rare_agreement(truth, found, 0.05) == {"rare_f1": 0.5, "rare_ari": 1.0}
+    assert scores.rare_agreement(truth[:98], found[:98], 0.05) == {"rare_f1": 1.0, "rare_ari": None}
     assert scores.rare_agreement(truth, found, 0.01) == {"rare_f1": None, "rare_ari": None}
 
 

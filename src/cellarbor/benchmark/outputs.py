@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cellarbor.benchmark import plan, plots, runner, tables
+from cellarbor.benchmark import plan, runner, tables
 from cellarbor.params.benchmark import Benchmark
 
 logger = logging.getLogger(__name__)
@@ -15,6 +15,8 @@ def gather_files(
     runs: pd.DataFrame, summary: pd.DataFrame, tests: pd.DataFrame, benchmark: Benchmark, out: str
 ) -> dict[str, Any]:
     """File name → content."""
+    from cellarbor.benchmark import plots
+
     overall = summary.drop_duplicates(tables.ARM, keep="last")
     names = [tables.arm_name(row) for row in overall.to_dict("records")]
     headline = overall.set_axis(names)[["acc", "nmi", "ari", "macro_f1", "n_clusters", "seconds"]]

@@ -3,8 +3,6 @@
 from pathlib import Path
 from urllib.parse import quote
 
-import pooch
-
 from cellarbor.errors import CellarborError, unknown_name
 
 _SCDEEPCLUSTER = "ttgump/scDeepCluster/ff7f29d003be7112c6a3dcab37c44d461423647d/scRNA-seq data"
@@ -25,6 +23,8 @@ FILES = {
 
 def fetch(name: str, server: str, cache: str | None) -> Path:
     """The file of a paper's dataset, downloaded once into ``cache`` or the user's cache folder."""
+    import pooch
+
     if name not in FILES:
         raise unknown_name("published dataset", name, FILES)
     path, digest = FILES[name]
