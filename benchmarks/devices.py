@@ -7,6 +7,8 @@ Needs only torch, numpy and scipy:  PYTHONPATH=src python benchmarks/devices.py
 
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import count
 
 import numpy as np
 import torch
@@ -20,7 +22,7 @@ from cellarbor.models.device import product_dtype, seeded
 from cellarbor.models.gat import GraphAutoencoder
 from cellarbor.models.neighbours import neighbour_table
 from cellarbor.models.products import Product
-from cellarbor.models.training import Schedule, train
+from cellarbor.models.training import READ_EVERY, Schedule, train
 from cellarbor.models.zinb import Likelihood, negative_log_likelihood
 
 CPU = torch.device("cpu")
@@ -90,14 +92,20 @@ def _milliseconds(work: Callable[[], object], device: torch.device, repeats: int
     return (time.perf_counter() - start) * 1e3 / repeats
 
 
-def time_output_layer(device: torch.device) -> tuple[float, float]:
-    """Milliseconds for the output layer and loss, forward and backward: ours, and plain."""
+def time_output_layer(device: torch.device, read_every: int = READ_EVERY) -> tuple[float, float]:
+    """Milliseconds for the output layer and loss, forward and backward: ours, and plain.
+
+    Ours computes the loss's value on one call in ``read_every``, as training does.
+    """
+    calls = count()
     (cells, dense), heads = simulate(device), network(device).heads
     hidden = torch.randn(BATCH, 128, device=device, requires_grad=True)
     batch, product = cells[np.arange(BATCH)], Product(product_dtype(device))
     leaves, unused = [hidden, heads.weight, heads.bias], torch.zeros(N_GENES, device=device)
     losses = (
-        lambda: negative_log_likelihood(*leaves, unused, batch, Likelihood(), product=product),
+        lambda: negative_log_likelihood(
+            *leaves, unused, batch, Likelihood(), product=product, with_value=next(calls) % read_every == 0
+        ),
         lambda: plain_loss(heads(hidden), dense[:BATCH]),
     )
     ours, plain = (_milliseconds(lambda f=f: torch.autograd.grad(f(), leaves), device, 30) for f in losses)
@@ -127,10 +135,16 @@ def time_training(device: torch.device) -> tuple[float, float]:
     return ours / STEPS, _milliseconds(eager, device) / STEPS
 
 
+TIMERS = {
+    "output layer and loss": time_output_layer,
+    "the same with its value each time": partial(time_output_layer, read_every=1),
+    "training step": time_training,
+}
+
 if __name__ == "__main__":
     devices = [CPU, torch.device("cuda")] if torch.cuda.is_available() else [CPU]
     for each in devices:
-        for title, timer in (("output layer and loss", time_output_layer), ("training step", time_training)):
+        for title, timer in TIMERS.items():
             tuned, reference = timer(each)
             print(f"{each}, {title}: {tuned:.2f} ms, plain {reference:.2f} ms, ratio {reference / tuned:.1f}")
     if len(devices) == 1:
