@@ -26,7 +26,7 @@ def kmeans(points: np.ndarray, n_clusters: int | None, starts: int, seed: int) -
     distinct = len(np.unique(points, axis=0))
     if n_clusters is not None and n_clusters > distinct:
         raise CellarborError(
-            f"The cells have only {distinct} different codes, too few for {n_clusters} clusters. Either their "
+            f"The cells have only {distinct} different codes, too few for {n_clusters} clusters. Their "
             "counts are the same, or training collapsed: ask for fewer clusters, or lower the learning rate."
         )
     if distinct < 3 and n_clusters is None:
