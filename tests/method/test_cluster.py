@@ -117,7 +117,7 @@ def _lone_batch(adata):
 
 
 @pytest.mark.parametrize(
-    ("n_cells", "change"), [(12, id), (40, _identical), (129, _extremes), (60, _lone_batch)], ids=str
+    ("n_cells", "change"), [(12, id), (40, _identical), (129, _extremes), (60, _lone_batch)]
 )
 def test_odd_data_give_finite_results(simulate, quick, n_cells, change):
     adata = simulate(n_cells=n_cells)
