@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -132,3 +133,19 @@ def map_chunks(
         result = pending.popleft().result()
         pending.extend(islice(futures, 1))
         yield result
+
+
+def _take(block: sparse.csr_matrix, wanted: np.ndarray, *, columns: np.ndarray | None) -> sparse.csr_matrix:
+    if columns is None:
+        return block[wanted]
+    taken = (block if wanted.all() else block[wanted])[:, columns]
+    taken.sum_duplicates()
+    taken.eliminate_zeros()
+    return taken
+
+
+def take(matrix: Matrix, rows: np.ndarray, columns: np.ndarray | None = None) -> sparse.csr_matrix:
+    """The counts at ascending ``rows``, in memory: of all genes, or the non-zeros of those at ``columns``."""
+    wanted = np.zeros(matrix.shape[0], bool)
+    wanted[rows] = True
+    return sparse.vstack(list(map_chunks(partial(_take, columns=columns), matrix, wanted)), format="csr")

@@ -8,8 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from cellarbor.analysis.expression import take
-from cellarbor.chunks import Matrix
+from cellarbor.chunks import Matrix, take
 from cellarbor.params.reporting import Doublets
 
 logger = logging.getLogger(__name__)

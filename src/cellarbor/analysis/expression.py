@@ -1,7 +1,5 @@
 """Observed expression: log-normalised counts, their sums over groups of cells, and samples of cells."""
 
-from operator import getitem
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -56,13 +54,6 @@ def moments(values: sparse.csr_matrix, groups: np.ndarray, n_groups: int) -> tup
     np.square(rows.data, out=rows.data)
     square[present] = rows.toarray() / sizes
     return mean, np.maximum(square - mean**2, 0)
-
-
-def take(counts: Matrix, rows: np.ndarray) -> sparse.csr_matrix:
-    """The counts of some cells (``rows`` ascending), in memory."""
-    wanted = np.zeros(counts.shape[0], bool)
-    wanted[rows] = True
-    return sparse.vstack(list(map_chunks(getitem, counts, wanted)), format="csr")
 
 
 def representatives(groups: np.ndarray, limit: int) -> np.ndarray:

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from cellarbor import io, results
 from cellarbor.analysis.branches import Branches
-from cellarbor.analysis.expression import log_normalise, representatives, take
+from cellarbor.analysis.expression import log_normalise, representatives
 from cellarbor.analysis.keys import DOUBLET_COLUMNS, QC_COLUMNS, ResultKeys
 from cellarbor.artefacts import History
-from cellarbor.chunks import Matrix
+from cellarbor.chunks import Matrix, take
 from cellarbor.errors import unknown_name
 from cellarbor.keys import COUNTS_LAYER, REMOVED
 from cellarbor.model import Model

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from cellarbor.chunks import Matrix, map_chunks
+from cellarbor.chunks import Matrix, map_chunks, take
 from cellarbor.models.device import seeded
 from cellarbor.models.kmeans import centroids
 from cellarbor.models.pca import principal_axes
@@ -19,20 +19,6 @@ from cellarbor.pp.genes import log_normalise
 N_COMPONENTS, N_REGIONS, ROUNDS = 32, 200, 3
 #: Pilot cells: enough for a type at 0.1% to have a score of them.
 PILOT_CELLS = 20_000
-
-
-def _take(block: sparse.csr_matrix, wanted: np.ndarray, *, columns: np.ndarray) -> sparse.csr_matrix:
-    taken = (block if wanted.all() else block[wanted])[:, columns]
-    taken.sum_duplicates()
-    taken.eliminate_zeros()
-    return taken
-
-
-def take(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_matrix:
-    """The counts at ascending ``rows`` and ``columns``, in memory."""
-    wanted = np.zeros(matrix.shape[0], bool)
-    wanted[rows] = True
-    return sparse.vstack(list(map_chunks(partial(_take, columns=columns), matrix, wanted)), format="csr")
 
 
 def _nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -12,14 +12,14 @@ from scipy.special import softmax
 
 from cellarbor import results
 from cellarbor.analysis import novelty
-from cellarbor.analysis.expression import log_normalise, representatives, take
+from cellarbor.analysis.expression import log_normalise, representatives
 from cellarbor.analysis.keys import NOVEL, ResultKeys
 from cellarbor.analysis.layout import place_beside, set_umap
 from cellarbor.analysis.linear import LinearMap, principal_components
 from cellarbor.analysis.reference import Reference, SavedModel
 from cellarbor.analysis.result import PREDICT, SAMPLE_CELLS, Result, listed_genes
 from cellarbor.artefacts import Placement
-from cellarbor.chunks import map_chunks
+from cellarbor.chunks import map_chunks, take
 from cellarbor.errors import CellarborError
 from cellarbor.io.names import listing
 from cellarbor.models.kmeans import centroids

@@ -7,12 +7,13 @@ import pandas as pd
 from anndata import AnnData
 
 from cellarbor.artefacts import Scaling, TrainingSet
+from cellarbor.chunks import take
 from cellarbor.errors import CellarborError
 from cellarbor.io import UNLISTED_KEY
 from cellarbor.params.training import Preprocessing
 from cellarbor.pp import design
 from cellarbor.pp.genes import choose_genes, measure_genes, size_factors
-from cellarbor.pp.sketch import sketch, take
+from cellarbor.pp.sketch import sketch
 
 logger = logging.getLogger(__name__)
 

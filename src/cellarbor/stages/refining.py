@@ -10,8 +10,8 @@ import pandas as pd
 from anndata import AnnData
 
 from cellarbor import io, results, store
-from cellarbor.analysis.expression import take
 from cellarbor.analysis.result import Result
+from cellarbor.chunks import take
 from cellarbor.errors import CellarborError, unknown_name
 from cellarbor.stages import clustering
 from cellarbor.store.files import AnyPath
