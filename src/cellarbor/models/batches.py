@@ -41,10 +41,11 @@ class Minibatch:
         )
 
     def scaled(self, mean: Tensor, sd: Tensor, noise: Tensor | None = None) -> Tensor:
-        """``(log1p(counts / size factor) − mean) / sd`` plus ``noise``: the one dense form of the counts."""
-        dense = (-mean / sd).repeat(len(self.size_factors), 1) if noise is None else noise - mean / sd
+        """``(log1p(counts / size factor) − mean) / sd`` plus ``noise``, and in its precision."""
+        zero = -mean / sd
+        dense = zero.repeat(len(self.size_factors), 1) if noise is None else noise + zero.to(noise.dtype)
         values = (self.counts / self.size_factors.index_select(0, self.cells)).log1p_()
-        dense.view(-1).scatter_add_(0, self.positions, values.div_(sd.index_select(0, self.genes)))
+        dense.view(-1).scatter_add_(0, self.positions, values.div_(sd.index_select(0, self.genes)).to(dense.dtype))
         return dense
 
 

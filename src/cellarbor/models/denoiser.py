@@ -153,7 +153,8 @@ class CountObjective:
         """A random window of a pool of normal draws: fresh ones would take a fifth of each step."""
         size = n_cells * self.cells.n_genes
         if len(self.pool) < 2 * size:
-            self.pool = self.network.input_noise * torch.randn(4 * size, device=self.cells.device)
+            draws = self.network.input_noise * torch.randn(2 * size, device=self.cells.device)
+            self.pool = draws.to(self.noisy_in.dtype)
         start = int(torch.randint(len(self.pool) - size, ()))
         return self.pool[start : start + size].view(n_cells, -1)
 
