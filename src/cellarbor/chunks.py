@@ -3,13 +3,15 @@
 The blocks, and any other independent jobs, run in this process, or on Dask workers inside :func:`using`.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,7 +25,10 @@ T = TypeVar("T")
 #: Cells × genes: a SciPy CSR matrix, or anndata's on-disk ``CSRDataset``.
 Matrix = Any
 
-CHUNK_CELLS = 8192
+#: A block has at most this many cells, and about this many non-zeros. Larger arrays come fresh from the
+#: system each time, which costs more than most passes' arithmetic.
+CHUNK_CELLS, CHUNK_VALUES = 8192, 1 << 20
+THREADS = min(os.cpu_count() or 1, 8)
 CONNECT_SECONDS = 10
 
 _client: ContextVar[Any] = ContextVar("dask_client", default=None)
@@ -73,6 +78,17 @@ def map_jobs(function: Callable[[Any], T], jobs: Iterable[Any]) -> Iterator[T]:
         yield future.result()
 
 
+def n_values(matrix: Matrix) -> int:
+    return matrix.nnz if sparse.issparse(matrix) else int(matrix.group["indptr"][-1])
+
+
+def spans(matrix: Matrix, size: int | None = None) -> list[slice]:
+    """The rows of each block; by default as many as suit the matrix's depth."""
+    n_cells = matrix.shape[0]
+    size = size or int(np.clip(CHUNK_VALUES * n_cells // max(1, n_values(matrix)), 1, CHUNK_CELLS))
+    return [slice(start, min(start + size, n_cells)) for start in range(0, n_cells, size)]
+
+
 def read_rows(matrix: Matrix, rows: slice) -> sparse.csr_matrix:
     """A float32 copy of consecutive rows."""
     return sparse.csr_matrix(matrix[rows], dtype=np.float32)
@@ -107,32 +123,49 @@ def _on_worker(function: Callable[..., T], block: sparse.csr_matrix | _Stored, *
     return function(block.read() if isinstance(block, _Stored) else block, *values)
 
 
+def _in_order(futures: Iterator[Any], ahead: int) -> Iterator[Any]:
+    """Each future's result, with no more than ``ahead`` of them started and not yet handed on."""
+    pending = deque(islice(futures, ahead))
+    while pending:
+        result = pending.popleft().result()
+        pending.extend(islice(futures, 1))
+        yield result
+
+
+def map_locally(
+    function: Callable[..., T], matrix: Matrix, *per_cell: np.ndarray, size: int | None = None
+) -> Iterator[T]:
+    """:func:`map_chunks` in this process, for results that are as large as the blocks."""
+    blocks = ((read_rows(matrix, rows), *(each[rows] for each in per_cell)) for rows in spans(matrix, size))
+    if size:
+        yield from starmap(function, blocks)
+        return
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from _in_order((pool.submit(function, *block) for block in blocks), THREADS)
+
+
 def map_chunks(
-    function: Callable[..., T], matrix: Matrix, *per_cell: np.ndarray, size: int = CHUNK_CELLS
+    function: Callable[..., T], matrix: Matrix, *per_cell: np.ndarray, size: int | None = None
 ) -> Iterator[T]:
     """Yield ``function(block, *values)`` for each block of cells, in order.
 
     ``values`` are the block's rows of each ``per_cell`` array. ``function`` is pure and picklable (a
     module-level function, or a ``functools.partial`` of one), because it may run in another process.
+
+    Blocks are small, and several threads take them. A function that has threads of its own, or a large fixed
+    cost, names a ``size`` in cells, and then gets one block at a time.
     """
-    n_cells, client = matrix.shape[0], _client.get()
-    spans = [slice(start, min(start + size, n_cells)) for start in range(0, n_cells, size)]
+    client = _client.get()
     if client is None:
-        for rows in spans:
-            yield function(read_rows(matrix, rows), *(values[rows] for values in per_cell))
-        return
+        return map_locally(function, matrix, *per_cell, size=size)
     # A task, unlike scattered data, is computed again if its worker dies.
     shared = client.submit(lambda: function, pure=False)
     block = read_rows if sparse.issparse(matrix) else _Stored.of
     futures = (
         client.submit(_on_worker, shared, block(matrix, rows), *(each[rows] for each in per_cell), pure=False)
-        for rows in spans
+        for rows in spans(matrix, size)
     )
-    pending = deque(islice(futures, _in_flight(client)))
-    while pending:
-        result = pending.popleft().result()
-        pending.extend(islice(futures, 1))
-        yield result
+    return _in_order(futures, _in_flight(client))
 
 
 def _take(block: sparse.csr_matrix, wanted: np.ndarray, *, columns: np.ndarray | None) -> sparse.csr_matrix:

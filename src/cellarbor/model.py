@@ -10,7 +10,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from cellarbor.artefacts import Components, Graph, History, Network, Placement, Scaling, Tree
-from cellarbor.chunks import Matrix, map_chunks
+from cellarbor.chunks import CHUNK_CELLS, Matrix, map_chunks
 from cellarbor.features import Expression
 from cellarbor.models.alignment import offsets_of_new
 from cellarbor.models.batches import Cells
@@ -121,7 +121,8 @@ class Model:
     ) -> Placement:
         """The placement of the cells of ``matrix`` that the mask ``wanted`` marks."""
         place = partial(_place_block, model=self, columns=columns, device=device)
-        return Placement.joined([part for part in map_chunks(place, matrix, batches, wanted) if part])
+        parts = map_chunks(place, matrix, batches, wanted, size=CHUNK_CELLS)
+        return Placement.joined([part for part in parts if part])
 
     def place(self, counts: AnnData, batch_key: str | None = None, device: str = "auto") -> Placement:
         """Place new cells, matching genes by name. Nothing is trained."""

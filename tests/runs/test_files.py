@@ -66,7 +66,7 @@ def test_a_damaged_or_wrong_model_is_refused_and_none_is_overwritten(tmp_path):
 
 @pytest.mark.parametrize("on_disk", [False, True])
 def test_a_result_is_written_in_blocks_as_scanpy_would_normalise_it(simulate, tmp_path, monkeypatch, on_disk):
-    monkeypatch.setattr(h5ad, "CHUNK_CELLS", 16)
+    monkeypatch.setattr("cellarbor.chunks.CHUNK_CELLS", 16)
     monkeypatch.setattr(h5ad, "IN_MEMORY_VALUES", 0 if on_disk else 10**9)
     adata = simulate(n_cells=50, n_genes=30, depth=40)
     dense = adata.X.toarray()

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from cellarbor.analysis.expression import log_normalise, representatives, sort_by_group
 from cellarbor.analysis.result import Result
-from cellarbor.chunks import Matrix, map_chunks
+from cellarbor.chunks import CHUNK_CELLS, Matrix, map_chunks
 
 #: The AUC needs ranks, and so cells in memory: it is exact up to this many cells, and from a sample beyond.
 AUC_CELLS = 20_000
@@ -26,6 +26,8 @@ MIN_SHARED_WEIGHT = 10
 VARIANCE_FLOOR = 1e-4
 #: Above any log-normalised value, so that one sort ranks the values of each gene in each batch.
 STRATUM_WIDTH = 16
+#: With more groups or contrasts, a block's dense sums cost more than its cells, and so blocks are large.
+FEW_GROUPS = 40
 STATISTICS = ["effect_size", "auc", "log2_fold_change", "share_in", "share_out", "within_batch"]
 
 
@@ -71,12 +73,13 @@ def _block_moments(
     matched, plain = (
         each[..., present].reshape(2 * shape[1], -1) for each in (weights.matched, weights.plain)
     )
-    moments = [matched @ rows.toarray()]
+    moments, sums = np.empty((3, len(plain), shape[2]), np.float32), np.empty(rows.shape, np.float32)
+    np.matmul(matched, rows.toarray(out=sums), out=moments[0])
     np.square(rows.data, out=rows.data)
-    moments.append(matched @ rows.toarray())
+    np.matmul(matched, rows.toarray(out=sums), out=moments[1])
     np.sign(rows.data, out=rows.data)
-    moments.append(plain @ rows.toarray())
-    return np.stack(moments).reshape(3, *shape), values[sampled]
+    np.matmul(plain, rows.toarray(out=sums), out=moments[2])
+    return moments.reshape(3, *shape), values if sampled.all() else values[sampled]
 
 
 def _auc(values: sparse.csc_matrix, side: np.ndarray, batches: np.ndarray) -> np.ndarray:
@@ -84,18 +87,22 @@ def _auc(values: sparse.csc_matrix, side: np.ndarray, batches: np.ndarray) -> np
 
     Ties count half. (scranpy 0.3 has this statistic, but crashed on pairwise comparisons with blocks.)
     """
-    shape, entries = (values.shape[1], batches.max() + 1), np.flatnonzero(side[values.indices])
-    cells, genes = values.indices[entries], values.indptr.searchsorted(entries, "right") - 1
-    keys = (genes * shape[1] + batches[cells]) * STRATUM_WIDTH + values.data[entries].astype(float)
-    inside, outside = (np.sort(keys[side[cells] == sign]) for sign in (1, -1))
+    shape, sides = (values.shape[1], batches.max() + 1), side[values.indices]
+
+    def sorted_keys(entries: np.ndarray) -> np.ndarray:
+        genes = np.repeat(np.arange(shape[0]), np.diff(entries.searchsorted(values.indptr)))
+        strata = genes * shape[1] + batches[values.indices[entries]]
+        return np.sort(strata * STRATUM_WIDTH + values.data[entries].astype(float))
+
+    inside, outside = (sorted_keys(np.flatnonzero(sides == sign)) for sign in (1, -1))
     n_in, n_out = (np.bincount(batches[side == sign], minlength=shape[1]) for sign in (1, -1))
 
-    def per_stratum(keys: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(keys.astype(int) // STRATUM_WIDTH, weights, shape[0] * shape[1]).reshape(shape)
-
-    found_in, found_out = per_stratum(inside), per_stratum(outside)
-    below = per_stratum(inside, (outside.searchsorted(inside) + outside.searchsorted(inside, "right")) / 2)
-    earlier = found_out.cumsum().reshape(shape) - found_out
+    edges = np.arange(shape[0] * shape[1] + 1) * STRATUM_WIDTH
+    starts_in, starts_out = inside.searchsorted(edges), outside.searchsorted(edges)
+    found_in, found_out = np.diff(starts_in).reshape(shape), np.diff(starts_out).reshape(shape)
+    ranks = (outside.searchsorted(inside) + outside.searchsorted(inside, "right")) / 2
+    below = np.diff(np.append(0, ranks.cumsum())[starts_in]).reshape(shape)
+    earlier = starts_out[:-1].reshape(shape)
     wins = below - found_in * earlier + (n_out - found_out) * (n_in + found_in) / 2
     weight = 1 / np.maximum(n_in + n_out, 1)
     return wins @ weight / ((n_in * n_out) @ weight or np.nan)
@@ -109,14 +116,20 @@ def _best(effect: np.ndarray, n_genes: int) -> np.ndarray:
 
 def _add_up(
     counts: Matrix, groups: np.ndarray, sampled: np.ndarray, weights: _Weights
-) -> tuple[np.ndarray, sparse.csc_matrix]:
-    moments, blocks = np.zeros((3, *weights.plain.shape[:2], counts.shape[1]), np.float32), []
-    for part, block in map_chunks(partial(_block_moments, weights=weights), counts, groups, sampled):
+) -> tuple[np.ndarray, list[sparse.csr_matrix]]:
+    size = CHUNK_CELLS if max(weights.plain.shape) > FEW_GROUPS else None
+    parts = map_chunks(partial(_block_moments, weights=weights), counts, groups, sampled, size=size)
+    moments, *blocks = next(parts)
+    for part, block in parts:
         moments += part
         blocks.append(block)
-    sample = sparse.vstack(blocks, format="csr").tocsc()
-    sample.eliminate_zeros()
-    return moments, sample
+    return moments, blocks
+
+
+def _by_gene(blocks: list[sparse.csr_matrix], genes: np.ndarray) -> sparse.csc_matrix:
+    values = sparse.vstack([block[:, genes] for block in blocks], format="csr").tocsc()
+    values.eliminate_zeros()
+    return values
 
 
 def score_contrasts(
@@ -130,8 +143,7 @@ def score_contrasts(
     )
     weights = _weigh(contrasts.sides[:, pairs // n_batches], pairs % n_batches, sizes)
     sampled[representatives(parts, AUC_CELLS)] = True
-    (mean, square, share), sample = _add_up(counts, groups, sampled, weights)
-    parts, batches = parts[sampled], batches[sampled]
+    (mean, square, share), blocks = _add_up(counts, groups, sampled, weights)
 
     rows = [np.empty((0, 3 + len(STATISTICS)))]
     for at in np.flatnonzero(weights.plain.any(2).all(0)):
@@ -140,16 +152,22 @@ def score_contrasts(
         effect = eligible * difference / np.sqrt(variance)
         for side, sign in enumerate((1, -1)[: 1 + contrasts.both_sides]):
             best = _best(sign * effect, contrasts.n_genes)
-            auc = _auc(sample[:, best], sign * contrasts.sides[at, parts], batches * within)
-            figures = (
-                sign * effect[best],
-                auc,
-                sign * difference[best] / np.log(2),
-                *share[::sign, at, best],
-            )
+            figures = (sign * effect[best], 0, sign * difference[best] / np.log(2), *share[::sign, at, best])
             rows.append(np.column_stack(np.broadcast_arrays(at, side + 1, best, *figures, within)))
-    table = pd.DataFrame(np.vstack(rows).round(4), columns=["contrast", "side", "gene", *STATISTICS])
-    return table.astype({"contrast": int, "side": int, "gene": int, "within_batch": bool})
+    table = pd.DataFrame(np.vstack(rows), columns=["contrast", "side", "gene", *STATISTICS])
+    table = table.astype({"contrast": int, "side": int, "gene": int, "within_batch": bool})
+
+    listed, columns = np.unique(table["gene"], return_inverse=True)
+    sample, parts, batches, auc = (
+        _by_gene(blocks, listed),
+        parts[sampled],
+        batches[sampled],
+        np.zeros(len(table)),
+    )
+    for (at, side), found in table.groupby(["contrast", "side"]).indices.items():
+        sides = (1 if side == 1 else -1) * contrasts.sides[at, parts]
+        auc[found] = _auc(sample[:, columns[found]], sides, batches * weights.within[at])
+    return table.assign(auc=auc).round(4)
 
 
 def _with_gene_names(result: Result, table: pd.DataFrame) -> pd.DataFrame:

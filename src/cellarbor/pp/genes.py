@@ -1,6 +1,6 @@
 """Gene statistics, and the choice of genes to train on."""
 
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,14 +20,16 @@ def log_normalise(counts: sparse.csr_matrix, factors: np.ndarray) -> sparse.csr_
     return sparse.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def _sums(block: sparse.csr_matrix, factors: np.ndarray, codes: np.ndarray, *, n_batches: int) -> np.ndarray:
+def _sums(
+    block: sparse.csr_matrix, factors: np.ndarray, codes: np.ndarray, *, n_batches: int
+) -> list[sparse.coo_matrix]:
     """For each batch and gene, the sums of the counts, of their logs and of the squared logs."""
     kept = np.flatnonzero(codes >= 0)
     members = sparse.csr_matrix(
         (np.ones(len(kept), np.float32), (codes[kept], kept)), (n_batches, len(codes))
     )
     logs = log_normalise(block, factors)
-    return np.array([(members @ each).toarray() for each in (block, logs, logs.power(2))], np.float64)
+    return [(members @ each).tocoo() for each in (block, logs, logs.power(2))]
 
 
 def _above_trend(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -48,8 +50,10 @@ def measure_genes(matrix: Matrix, factors: np.ndarray, batch_codes: np.ndarray) 
     The residual is taken within batches. Cells whose code is −1 are left out.
     """
     sizes = np.bincount(batch_codes[batch_codes >= 0])
-    blocks = map_chunks(partial(_sums, n_batches=len(sizes)), matrix, factors, batch_codes)
-    counts, sums, squares = reduce(np.add, blocks)
+    counts, sums, squares = totals = np.zeros((3, len(sizes), matrix.shape[1]))
+    for parts in map_chunks(partial(_sums, n_batches=len(sizes)), matrix, factors, batch_codes):
+        for total, part in zip(totals, parts, strict=True):
+            total[part.row, part.col] += part.data
 
     def moments(first: np.ndarray, second: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         return first / n, np.maximum(second - first**2 / n, 0) / max(n - 1, 1)

@@ -19,7 +19,7 @@ from cellarbor.analysis.linear import LinearMap, principal_components
 from cellarbor.analysis.reference import Reference, SavedModel
 from cellarbor.analysis.result import PREDICT, SAMPLE_CELLS, Result, listed_genes
 from cellarbor.artefacts import Placement
-from cellarbor.chunks import map_chunks, take
+from cellarbor.chunks import CHUNK_CELLS, map_chunks, take
 from cellarbor.errors import CellarborError
 from cellarbor.io.names import listing
 from cellarbor.models.kmeans import centroids
@@ -110,7 +110,8 @@ def _judge(
     classifier = LinearMap(**reference.classifier).moved(position) if reference.classifier else None
     leanings = None if classifier is None else centroids(softmax(classifier(expression), 1), groups[rows])
     grouping = _Grouping(components, centroids(points, groups[rows]), classifier, leanings)
-    groups, labels = map(np.concatenate, zip(*map_chunks(grouping, counts.X, groups), strict=True))
+    parts = map_chunks(grouping, counts.X, groups, size=CHUNK_CELLS)
+    groups, labels = map(np.concatenate, zip(*parts, strict=True))
     return scores[groups], labels if reference.label_of_leaf is None else reference.label_of_leaf[leaves]
 
 

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from cellarbor.analysis.expression import log_normalise
-from cellarbor.chunks import CHUNK_CELLS, Matrix, read_rows
+from cellarbor.chunks import Matrix, map_locally, n_values
 from cellarbor.errors import CellarborError
 from cellarbor.io import make_writable
 from cellarbor.keys import COUNTS_LAYER
@@ -66,13 +66,9 @@ def _read(file: h5py.File, counts: str) -> ad.AnnData:
     return ad.AnnData(matrix, **{name: ad.io.read_elem(file[name]) for name in ("obs", "var", *_MAPPINGS)})
 
 
-def _n_values(matrix: Matrix) -> int:
-    return int(matrix.group["indptr"][-1]) if isinstance(matrix, ad.abc.CSRDataset) else matrix.nnz
-
-
 @contextmanager
 def _new_file(path: AnyPath, matrix: Matrix, bytes_per_value: int) -> Iterator[h5py.File]:
-    needed, free = _n_values(matrix) * bytes_per_value, shutil.disk_usage(Path(path).parent).free
+    needed, free = n_values(matrix) * bytes_per_value, shutil.disk_usage(Path(path).parent).free
     if needed > free:
         raise CellarborError(
             f"{Path(path).name} needs {needed / 1e9:.2f} GB, and its disk has {free / 1e9:.2f} GB free. "
@@ -101,26 +97,25 @@ def _write_annotations(file: h5py.File, annotations: ad.AnnData) -> None:
 
 def _write_matrices(file: h5py.File, matrix: Matrix, name: str, normalise: bool = False) -> None:
     """Write the counts as ``name`` and, if asked, their log-normalised values as ``X``, in one pass."""
-    n_values = _n_values(matrix)
-    counts = _csr_group(file, name, matrix.shape, n_values)
-    indices = counts.create_dataset("indices", (n_values,), np.int32)
-    indptr = np.zeros(matrix.shape[0] + 1, np.int32 if n_values < 2**31 else np.int64)
-    normalised = _csr_group(file, "X", matrix.shape, n_values) if normalise else None
-    for start in range(0, matrix.shape[0], CHUNK_CELLS):
-        block = read_rows(matrix, slice(start, start + CHUNK_CELLS))
+    total = n_values(matrix)
+    counts = _csr_group(file, name, matrix.shape, total)
+    indices = counts.create_dataset("indices", (total,), np.int32)
+    indptr, start = np.zeros(matrix.shape[0] + 1, np.int32 if total < 2**31 else np.int64), 0
+    normalised = _csr_group(file, "X", matrix.shape, total) if normalise else None
+    for block, logs in map_locally(lambda block: (block, normalise and log_normalise(block).data), matrix):
         values = slice(int(indptr[start]), int(indptr[start]) + block.nnz)
         indptr[start : start + len(block.indptr)] = block.indptr.astype(indptr.dtype) + values.start
-        counts["data"][values], indices[values] = block.data, block.indices
+        counts["data"][values], indices[values], start = block.data, block.indices, start + block.shape[0]
         if normalised is not None:
-            normalised["data"][values] = log_normalise(block).data
+            normalised["data"][values] = logs
     counts["indptr"] = indptr
     if normalised is not None:
         # Both matrices have the same non-zeros, so their positions are stored once.
         normalised["indices"], normalised["indptr"] = indices, counts["indptr"]
 
 
-def _csr_group(file: h5py.File, name: str, shape: tuple[int, int], n_values: int) -> h5py.Group:
+def _csr_group(file: h5py.File, name: str, shape: tuple[int, int], size: int) -> h5py.Group:
     group = file.create_group(name)
     group.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": shape})
-    group.create_dataset("data", (n_values,), np.float32)
+    group.create_dataset("data", (size,), np.float32)
     return group
