@@ -1,14 +1,18 @@
 """How well clusters agree with labels, and how well groups separate in an embedding.
 
-A score that is undefined, such as the silhouette of one cluster, is ``None``.
+A score that is undefined, such as the silhouette of one cluster, is ``None``. A run without labels never
+loads scikit-learn, which would take a tenth of a small run's time.
 """
 
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
-from sklearn import metrics
+import torch
+
+from cellarbor.models import kmeans
+
+SILHOUETTE_BLOCK = 256
 
 Scores = dict[str, float | None]
 
@@ -28,9 +32,15 @@ def _paired(labels: Groups, clusters: Groups) -> tuple[np.ndarray, np.ndarray]:
     return truth[both], found[both]
 
 
+def _matching(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment(table, maximize=True)
+
+
 def _matched_f1(table: np.ndarray) -> np.ndarray:
     f1 = 2 * table / (table.sum(1, keepdims=True) + table.sum(0))
-    types, clusters = linear_sum_assignment(f1, maximize=True)
+    types, clusters = _matching(f1)
     matched = np.zeros(len(table))
     matched[types] = f1[types, clusters]
     return matched
@@ -42,12 +52,14 @@ def agreement(labels: Groups, clusters: Groups) -> Scores:
     ``acc`` and ``macro_f1`` match types to clusters one to one, so a type left without a cluster scores 0.
     ``nmi`` divides by the mean of the two entropies, and ``nmi_max`` by the larger, as AAE-SC does.
     """
+    from sklearn import metrics
+
     truth, found = _paired(labels, clusters)
     if not len(truth):
         return dict.fromkeys(("acc", "nmi", "nmi_max", "ari", "macro_f1"))
     table = metrics.cluster.contingency_matrix(truth, found)
     return {
-        "acc": float(table[linear_sum_assignment(table, maximize=True)].sum() / len(truth)),
+        "acc": float(table[_matching(table)].sum() / len(truth)),
         "nmi": float(metrics.normalized_mutual_info_score(truth, found)),
         "nmi_max": float(metrics.normalized_mutual_info_score(truth, found, average_method="max")),
         "ari": float(metrics.adjusted_rand_score(truth, found)),
@@ -61,6 +73,8 @@ def rare_agreement(labels: Groups, clusters: Groups, share: float) -> Scores:
     ``rare_f1`` is their mean F1 among all cells; ``rare_ari`` is the ARI of their cells alone, which
     takes two of them.
     """
+    from sklearn import metrics
+
     truth, found = _paired(labels, clusters)
     sizes = np.bincount(truth)
     rare = sizes < share * len(truth)
@@ -86,13 +100,25 @@ def silhouette(embedding: np.ndarray, groups: Groups, max_cells: int) -> float |
     """The mean silhouette width, on a sample because its cost is quadratic. Higher is better."""
     codes = encode(groups)
     rows = sample_rows(codes >= 0, max_cells)
-    return float(metrics.silhouette_score(embedding[rows], codes[rows])) if _comparable(codes[rows]) else None
+    if not _comparable(codes[rows]):
+        return None
+    points = torch.tensor(embedding[rows], dtype=torch.float64)
+    group = torch.from_numpy(encode(codes[rows]))
+    sizes, own = group.bincount(), group[:, None]
+    sums = torch.cat(
+        [
+            points.new_zeros(len(sizes), len(block)).index_add_(0, group, torch.cdist(points, block)).T
+            for block in points.split(SILHOUETTE_BLOCK)
+        ]
+    )
+    within = sums.gather(1, own)[:, 0] / (sizes[group] - 1)
+    between = (sums / sizes).scatter_(1, own, torch.inf).amin(1)
+    # A cell that is alone in its group scores 0.
+    return float(((between - within) / torch.maximum(between, within)).nan_to_num_().mean())
 
 
 def davies_bouldin(embedding: np.ndarray, groups: Groups) -> float | None:
     """The Davies-Bouldin index. Lower is better."""
     codes = encode(groups)
     kept = codes >= 0
-    if not _comparable(codes[kept]):
-        return None
-    return float(metrics.davies_bouldin_score(embedding[kept], codes[kept]))
+    return kmeans.davies_bouldin(embedding[kept], codes[kept]) if _comparable(codes[kept]) else None

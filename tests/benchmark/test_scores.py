@@ -84,6 +84,18 @@ def test_undefined_scores_are_none_and_the_picture_is_drawn(clusters):
     assert {text.get_text() for text in draw().axes[0].texts} == set(clusters)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_label_free_scores_equal_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    groups = np.append(rng.integers(4, size=600), [4, 5, 5])  # one cell alone, and two alike
+    points = rng.normal(size=(len(groups), 5)) + seed * groups[:, None]
+    points[-1] = points[-2]
+    assert scores.silhouette(points, groups, 1000) == pytest.approx(metrics.silhouette_score(points, groups))
+    assert scores.davies_bouldin(points, groups) == pytest.approx(
+        metrics.davies_bouldin_score(points, groups)
+    )
+
+
 def test_without_labels_there_are_only_label_free_scores():
     measured, _ = evaluate(list("aabb"), list("0011"), label_key=None)
     assert set(measured) == {"n_cells", "n_removed", "n_clusters", "silhouette", "davies_bouldin"}

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 from cellarbor import chunks
 from cellarbor.benchmark import datasets, jobs, plan, search, tables
@@ -62,6 +61,8 @@ def _run_all(runs: list[Run], folder: Path, listener: Listener) -> list[Row]:
 
 def _stability(runs: pd.DataFrame, folder: Path) -> pd.Series:
     """Each run's mean ARI with the other seeds of its method."""
+    from sklearn.metrics import adjusted_rand_score
+
     agreement = defaultdict(list)
     for _, seeds in tables.finished(runs).groupby(["dataset", *tables.ARM], dropna=False):
         clusters = {row: jobs.read_result(folder, key, "clusters") for row, key in seeds["result"].items()}

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
 
 #: What is compared, and under which circumstances.
 RIVAL = ["method", "variant"]
@@ -62,6 +61,8 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _signed_rank(first: pd.DataFrame, second: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Tests of two rivals' scores, indexed by dataset and seed, on the runs that both finished."""
+    from scipy.stats import wilcoxon
+
     differences = (first[TESTED] - second[TESTED]).dropna()
     samples = dict(iter(differences.groupby("dataset", sort=False)))
     if len(samples) > 1:

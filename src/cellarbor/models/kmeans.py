@@ -18,10 +18,17 @@ def centroids(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return membership(labels) @ points / np.maximum(np.bincount(labels), 1)[:, None].astype(points.dtype)
 
 
+def davies_bouldin(points: np.ndarray, labels: np.ndarray) -> float:
+    """The mean over clusters of the worst ``(spread + other's spread) / distance between their centres``."""
+    centres = centroids(points, labels)
+    spreads = np.bincount(labels, np.linalg.norm(points - centres[labels], axis=1)) / np.bincount(labels)
+    distances = np.stack([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+    return float(((spreads + spreads[:, None]) / np.where(distances > 0, distances, np.inf)).max(1).mean())
+
+
 def kmeans(points: np.ndarray, n_clusters: int | None, starts: int, seed: int) -> np.ndarray:
     """Each point's cluster, from the best of ``starts`` runs."""
     from sklearn.cluster import KMeans
-    from sklearn.metrics import davies_bouldin_score
 
     distinct = len(np.unique(points, axis=0))
     if n_clusters is not None and n_clusters > distinct:
@@ -33,7 +40,7 @@ def kmeans(points: np.ndarray, n_clusters: int | None, starts: int, seed: int) -
         n_clusters = distinct
     candidates = [n_clusters] if n_clusters else range(2, min(MOST_CLUSTERS, distinct - 1) + 1)
     found = [KMeans(k, n_init=starts, random_state=seed).fit_predict(points) for k in candidates]
-    return found[0] if n_clusters else min(found, key=lambda labels: davies_bouldin_score(points, labels))
+    return found[0] if n_clusters else min(found, key=lambda labels: davies_bouldin(points, labels))
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
