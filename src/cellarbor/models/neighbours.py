@@ -3,21 +3,34 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 #: On a CPU, more reference cells than this are searched through an index.
 EXACT_CELLS = 25_000
-_DISTANCES_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 28}
+_DISTANCES_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 28}
+#: Cells in each of the bundles that :func:`_smallest` deals them into.
+_BUNDLE = 16
+
+
+def _smallest(distances: Tensor, k: int) -> Tensor:
+    """``topk``, several times faster: the k smallest of a row lie in the k bundles with the least minima."""
+    bundles = distances.unflatten(1, (_BUNDLE, -1))
+    n_bundles = bundles.shape[2]
+    best = bundles.amin(1).topk(min(k, n_bundles), largest=False, sorted=False).indices
+    candidates = (best[:, None] + n_bundles * torch.arange(_BUNDLE, device=best.device)[:, None]).flatten(1)
+    return candidates.gather(1, distances.gather(1, candidates).topk(k, largest=False).indices)
 
 
 def _exact(reference: Tensor, queries: Tensor, k: int) -> Tensor:
-    centre = reference.mean(0)
-    reference, queries = reference - centre, queries - centre
-    norms, size = (
-        reference.square().sum(1),
-        max(1, _DISTANCES_AT_ONCE[reference.device.type] // len(reference)),
-    )
-    blocks = (torch.addmm(norms, block, reference.T, alpha=-2) for block in queries.split(size))
-    return torch.cat([block.topk(k, largest=False).indices for block in blocks])
+    # One product gives ‖r‖² − 2 q·r. The cells that fill up the bundles are infinitely far.
+    centre, n_cells = reference.mean(0), len(reference)
+    reference = reference - centre
+    targets = pad(-2 * reference, (0, 1, 0, -n_cells % _BUNDLE))
+    targets[:n_cells, -1], targets[n_cells:, -1] = reference.square().sum(1), torch.finfo(targets.dtype).max
+    size = max(1, _DISTANCES_AT_ONCE[reference.device.type] // len(targets))
+    blocks = pad(queries - centre, (0, 1), value=1).split(size)
+    buffer = targets.new_empty(min(size, len(queries)), len(targets))
+    return torch.cat([_smallest(torch.mm(block, targets.T, out=buffer[: len(block)]), k) for block in blocks])
 
 
 def _approximate(reference: Tensor, queries: Tensor, k: int) -> Tensor:
