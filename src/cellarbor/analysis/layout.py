@@ -12,8 +12,10 @@ from cellarbor.artefacts import Placement
 from cellarbor.models.neighbours import nearest, neighbour_table
 from cellarbor.params.reporting import Umap
 
-#: Cells × epochs. A small dataset gets up to UMAP's usual 500 epochs, and a large one its usual 200.
-EFFORT = 600_000
+#: Cells × epochs, within these limits. UMAP's usual 200 to 500 take longer than the clustering.
+EFFORT, EPOCHS = 250_000, (100, 500)
+#: Random cells that repel each edge's. UMAP's usual five take most of its time, so fewer push harder.
+REPELLING = 2
 SCANPY_UMAP = "X_umap"
 PLACING_NEIGHBOURS = 4
 QUERIES_AT_ONCE = 1 << 16
@@ -37,7 +39,9 @@ def _lay_out(latent: np.ndarray, umap: Umap, seed: int) -> np.ndarray:
     return scranpy.run_umap(
         knncolle.FindKnnResults(index.astype(np.uint32), distance),
         min_dist=umap["min_dist"],
-        num_epochs=int(np.clip(EFFORT // len(latent), 200, 500)),
+        num_epochs=int(np.clip(EFFORT // len(latent), *EPOCHS)),
+        negative_sample_rate=REPELLING,
+        repulsion_strength=5 / REPELLING,
         initial_coordinates=plane,  # the start when the graph is in pieces, and so has no spectral layout
         initialize_random_on_spectral_fail=False,
         optimize_seed=seed,
