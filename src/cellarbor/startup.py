@@ -1,5 +1,6 @@
 """How the commands' processes start."""
 
+import atexit
 import gc
 import logging.config
 import os
@@ -36,3 +37,4 @@ def quick_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(gc.freeze)

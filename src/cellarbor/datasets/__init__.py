@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from anndata import AnnData
 from kedro.io import AbstractDataset, AbstractVersionedDataset, DatasetError, Version
@@ -38,22 +38,29 @@ class _LocalDataset(AbstractVersionedDataset):
         return {"filepath": self._filepath, "version": self._version}
 
 
-class AnnDataDataset(_LocalDataset):
-    """Raw counts as ``.h5ad``. They are opened once for all steps, and stay on disk when large."""
+class _SharedDataset(_LocalDataset):
+    """Is read once for all the steps that take it."""
 
-    _opened: tuple[Path, AnnData] | None = None
+    _read: ClassVar[Callable[[Path], Any]]
+    _opened: tuple[Path, Any] | None = None
 
-    def load(self) -> AnnData:
+    def load(self) -> Any:
         if not self._opened or self._opened[0] != self.path:
-            self._opened = self.path, h5ad.read_counts(self.path)
+            self._opened = self.path, type(self)._read(self.path)
         return self._opened[1]
+
+    def _release(self) -> None:
+        self._opened = None
+
+
+class AnnDataDataset(_SharedDataset):
+    """Raw counts as ``.h5ad``, which stay on disk when large."""
+
+    _read = h5ad.read_counts
 
     def save(self, data: AnnData) -> None:
         with atomic(self._get_save_path()) as path:
             h5ad.write_counts(data, path)
-
-    def _release(self) -> None:
-        self._opened = None
 
     def preview(self) -> TablePreview:
         """A corner of the matrix: the first cells, and the genes they have most of."""
@@ -63,11 +70,10 @@ class AnnDataDataset(_LocalDataset):
         return TablePreview(corner.reset_index(names="cell").to_dict(orient="split"))
 
 
-class RecordDataset(_LocalDataset):
+class RecordDataset(_SharedDataset):
     """An artefact or a model, as safetensors and JSON."""
 
-    def load(self) -> Any:
-        return records.load_record(self.path)
+    _read = records.load_record
 
     def save(self, data: Any) -> None:
         records.save_record(data, self._get_save_path())

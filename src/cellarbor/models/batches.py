@@ -45,7 +45,8 @@ class Minibatch:
         zero = -mean / sd
         dense = zero.repeat(len(self.size_factors), 1) if noise is None else noise + zero.to(noise.dtype)
         values = (self.counts / self.size_factors.index_select(0, self.cells)).log1p_()
-        dense.view(-1).scatter_add_(0, self.positions, values.div_(sd.index_select(0, self.genes)).to(dense.dtype))
+        values.div_(sd.index_select(0, self.genes))
+        dense.view(-1).scatter_add_(0, self.positions, values.to(dense.dtype))
         return dense
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 from anndata import AnnData
+from threadpoolctl import threadpool_limits
 
 from cellarbor.artefacts import Components, Graph, Network, Partition, Placement, TrainingSet
 from cellarbor.errors import CellarborError
@@ -35,7 +36,9 @@ def partition_tree(
     with seeded(seed, torch.device("cpu")):
         halves = Halves(data.counts, data.batches)
     edges = adjacency(graph.neighbours, graph.affinities)
-    return grow_tree(network.latent, edges, halves.p_value, seed=seed, **tree)
+    # Its thousands of small products take longer on several threads than on one.
+    with threadpool_limits(1, "blas"):
+        return grow_tree(network.latent, edges, halves.p_value, seed=seed, **tree)
 
 
 def partition_idec(network: Network) -> Partition:

@@ -22,7 +22,7 @@ VERSIONS = "versions"
 #: Holds the lock, the saved steps, and results on their way in or out.
 PRIVATE = ".cellarbor"
 
-_MARKED_BYTES = 1 << 26
+_MARKED_MEGABYTES = 64
 
 
 def read_record(folder: AnyPath) -> dict[str, Any]:
@@ -170,5 +170,8 @@ def _remove(folder: Path, names: Iterable[str]) -> None:
 
 def _mark(path: Path) -> str:
     """Changes when a file is edited, and is quick for a huge one."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return f"{path.stat().st_size}:{hashlib.sha256(file.read(_MARKED_BYTES)).hexdigest()[:16]}"
+        for _ in range(_MARKED_MEGABYTES):
+            digest.update(file.read(1 << 20))
+    return f"{path.stat().st_size}:{digest.hexdigest()[:16]}"
