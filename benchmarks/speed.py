@@ -78,21 +78,28 @@ def accuracy(source: Path, out: Path) -> str:
     )
 
 
-def compare(name: str, tools: list[str], folder: Path) -> None:
+def compare(name: str, tools: list[str], repeats: int, folder: Path) -> None:
+    """The tools take turns, so that a change in the machine's speed meets them all."""
     source = folder / "cells.h5ad" if name.isdigit() else Path(name)
     if name.isdigit():
         if shutil.disk_usage(folder).free < int(name) * BYTES_PER_CELL:
             raise SystemExit(f"{name} cells need {int(name) * BYTES_PER_CELL / 1e9:.0f} GB free in {folder}.")
         write_large(source, int(name))
     environment = os.environ | {"MLFLOW_TRACKING_URI": f"sqlite:///{folder.parent}/mlflow.db"}
-    for tool in tools:
-        stages = measure(command(tool, source, folder / tool), environment)
+    runs, found = defaultdict(list), {}
+    for tool in tools * repeats:
+        runs[tool].append(measure(command(tool, source, folder / tool), environment))
+        found[tool] = accuracy(source, folder / tool)
+        shutil.rmtree(folder / tool)
+    for tool, tables in runs.items():
+        tables.sort(key=lambda stages: stages["s"].sum())
+        least, middle, most = (tables[at]["s"].sum() for at in (0, repeats // 2, -1))
+        stages = tables[repeats // 2]
         print(
-            f"{name}, {tool}: {stages['s'].sum():.1f} s, {stages['GB'].max():.2f} GB;",
-            accuracy(source, folder / tool),
+            f"{name}, {tool}: {middle:.1f} s ({least:.1f} to {most:.1f}), {stages['GB'].max():.2f} GB;",
+            found[tool],
         )
         print(stages.T.round(2).to_string(), end="\n\n", flush=True)
-        shutil.rmtree(folder / tool)
 
 
 if __name__ == "__main__":
@@ -100,9 +107,10 @@ if __name__ == "__main__":
     parser.add_argument("inputs", nargs="+", help=".h5ad files of counts, or numbers of cells")
     choices = ["cellarbor", "scanpy", "scranpy", "scvi"]
     parser.add_argument("--tools", nargs="+", choices=choices, default=choices[:3])
+    parser.add_argument("--repeats", type=int, default=1, help="runs of each tool; the median is shown")
     parser.add_argument("--scratch", help="where the temporary files go")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         for each in options.inputs:
             with tempfile.TemporaryDirectory(dir=scratch) as own:
-                compare(each, options.tools, Path(own))
+                compare(each, options.tools, options.repeats, Path(own))
