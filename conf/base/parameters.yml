@@ -19,13 +19,13 @@ denoising:
     layers: [128, 64, 32]
     activation: elu
     batch_norm: false
-    input_noise: 2.0
+    input_noise: 1.5
     hidden_noise: 0.0
     likelihood: { distribution: zinb, dispersion: gene, link: exp }
   start: gene_means
   covariates: true
   training:
-    { optimiser: adam, learning_rate: 3.0e-3, decay: one_cycle, batch_size: 128, epochs: null, steps: 600, clip: null }
+    { optimiser: adam, learning_rate: 6.0e-3, decay: one_cycle, batch_size: 128, epochs: null, steps: auto, clip: null }
 
 pca:
   n_components: 32
@@ -45,6 +45,7 @@ gat:
   start: average
   gamma: 0.1
   edges: 1
+  fanout: 7 # neighbours sampled for each cell in training; null: all
   training:
     { optimiser: adam, learning_rate: 1.0e-3, decay: one_cycle, batch_size: 256, epochs: null, steps: 60, clip: null }
 

@@ -67,6 +67,7 @@ scdrha:
     start: random
     gamma: 0.6
     edges: 16
+    fanout: null
     training: { optimiser: adam, learning_rate: 2.0e-3, decay: none, batch_size: null, epochs: 120, steps: null }
   clustering:
     idec: { weight: 1.5, tolerance: 0.0, refresh: 8 }

@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from cellarbor.models import aggregation, neighbours
 from cellarbor.models.alignment import batch_offsets, offsets_of_new
+from cellarbor.models.device import seeded
 from cellarbor.models.gat import Attention, GraphAutoencoder
 
 CPU = torch.device("cpu")
@@ -65,6 +66,29 @@ def test_a_minibatch_is_encoded_as_in_the_whole_graph(points):
     network = GraphAutoencoder(n_features=8, layers=[6, 4], decoder=[], adjacency="bilinear")
     whole = network.encode(features, table, np.arange(len(points)))
     torch.testing.assert_close(network.encode(features, table, rows), whole[rows])
+
+
+def test_sampled_neighbours_are_few_and_average_to_all_of_them(points):
+    features, rows = torch.tensor(points, requires_grad=True), np.array([7])
+    table = neighbours.neighbour_table(features.detach(), 15)
+    network = GraphAutoencoder(n_features=8, layers=[8], decoder=[], adjacency="distance")
+    network.start_as_average()
+    with seeded(0, torch.device("cpu")):
+        codes = [network.encode(features, table, rows, fanout=4) for _ in range(500)]
+    (gradient,) = torch.autograd.grad(codes[0].sum(), features)
+    reached = set(gradient.any(1).nonzero().flatten().tolist())
+    assert len(reached) == 5
+    assert {7} < reached < set(table[7])
+    torch.testing.assert_close(
+        torch.stack(codes).mean(0), network.encode(features, table, rows), atol=0.1, rtol=0
+    )
+
+
+@pytest.mark.parametrize(("n_cells", "k"), [(1, 3), (15, 15), (17, 5), (33, 40), (300, 25)])
+def test_the_nearest_cells_are_exact_at_any_size(n_cells, k):
+    reference, queries = np.split(np.random.default_rng(0).normal(size=(n_cells + 9, 4)), [n_cells])
+    expected = np.linalg.norm(queries[:, None] - reference, axis=2).argsort(1)[:, :k]
+    assert np.array_equal(neighbours.nearest(torch.tensor(reference), torch.tensor(queries), k), expected)
 
 
 def test_the_sampled_adjacency_loss_estimates_the_full_one(points):

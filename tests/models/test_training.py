@@ -79,6 +79,11 @@ def test_each_epoch_sees_every_cell_and_no_batch_of_one():
     assert sorted(np.concatenate(objective.seen[2:])) == list(range(9))
 
 
+@pytest.mark.parametrize(("per_epoch", "epochs", "total"), [(3, None, 300), (157, None, 628), (157, 2, 314)])
+def test_automatic_steps_grow_only_for_many_cells(per_epoch, epochs, total):
+    assert Schedule("adam", 0.1, "none", 128, epochs, "auto", None).total(per_epoch) == total
+
+
 def test_steps_bound_the_training_whatever_the_cells():
     objective = Recorder(10_000, torch.square)
     run(objective, epochs=5, steps=7)

@@ -10,11 +10,12 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu, mse_loss, pad
+from torch.nn.functional import leaky_relu, mse_loss
 
 from cellarbor.artefacts import Graph
 from cellarbor.models.aggregation import aggregate
 from cellarbor.models.batches import to_device
+from cellarbor.models.device import product_dtype
 from cellarbor.models.layers import Storable, perceptron
 
 BILINEAR_WIDTH = 32
@@ -76,20 +77,27 @@ class GraphAutoencoder(Storable):
                 nn.init.eye_(layer.weight)
                 (layer.attention if isinstance(layer, Attention) else layer.bias).zero_()
 
-    def _prior(self, affinities: np.ndarray | None, rows: np.ndarray, device: torch.device) -> Tensor | float:
-        if self.own_weight is None or affinities is None:
-            return 0.0
-        return pad(to_device(affinities[rows], device), (1, 0), value=self.own_weight).log()
+    def _weights(self, table: np.ndarray, affinities: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
+        weights = np.ones(table.shape, np.float32)
+        if self.own_weight is not None and affinities is not None:
+            weights[:, 0], weights[:, 1:] = self.own_weight, affinities[rows]
+        return weights
 
     def encode(
-        self, features: Tensor, neighbours: np.ndarray, rows: np.ndarray, affinities: np.ndarray | None = None
+        self,
+        features: Tensor,
+        neighbours: np.ndarray,
+        rows: np.ndarray,
+        affinities: np.ndarray | None = None,
+        fanout: int | None = None,
     ) -> Tensor:
-        """The codes of ``rows``, from only the cells that they can reach."""
+        """The codes of ``rows``, from only the cells that they reach by all edges, or by ``fanout`` each."""
         blocks, device = [], features.device
         for _ in self.encoder:
-            prior = self._prior(affinities, rows, device)
-            rows, table = _reached(neighbours[rows], len(features))
-            blocks.append((to_device(table, device), prior))
+            table = neighbours[rows]
+            table, weights = _sampled(table, self._weights(table, affinities, rows), fanout)
+            rows, table = _reached(table, len(features))
+            blocks.append((to_device(table, device), to_device(np.log(weights), device)))
         hidden = features if len(rows) == len(features) else features[to_device(rows, device)]
         for layer in self.encoder:
             hidden = layer(hidden, *blocks.pop())
@@ -113,6 +121,17 @@ class GraphAutoencoder(Storable):
         return edge.log1p().mean() + (other + 1e-2).reciprocal().log1p().mean()
 
 
+def _sampled(table: np.ndarray, weights: np.ndarray, fanout: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell and ``fanout`` of its neighbours, which take on the weight of those left out."""
+    degree = table.shape[1] - 1
+    if fanout is None or fanout >= degree:
+        return table, weights
+    picked = np.pad(torch.rand(len(table), degree).numpy().argsort(1)[:, :fanout] + 1, ((0, 0), (1, 0)))
+    weights = np.take_along_axis(weights, picked, 1)
+    weights[:, 1:] *= degree / fanout
+    return np.take_along_axis(table, picked, 1), weights
+
+
 def _reached(table: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct cells in ``table``, and the table as positions among them."""
     seen = np.zeros(n_cells, bool)
@@ -127,11 +146,19 @@ class GraphObjective:
     """``gamma · adjacency loss + (1 − gamma) · feature MSE``, on ``edges`` sampled edges and pairs a cell."""
 
     def __init__(
-        self, network: GraphAutoencoder, features: Tensor, graph: Graph, *, gamma: float, edges: int
+        self,
+        network: GraphAutoencoder,
+        features: Tensor,
+        graph: Graph,
+        *,
+        gamma: float,
+        edges: int,
+        fanout: int | None,
     ) -> None:
         self.network, self.features = network, features
+        self.targets = features.to(product_dtype(features.device))
         self.neighbours, self.affinities = graph.neighbours, graph.affinities
-        self.gamma, self.edges = gamma, edges
+        self.gamma, self.edges, self.fanout = gamma, edges, fanout
 
     def __len__(self) -> int:
         return len(self.features)
@@ -141,12 +168,14 @@ class GraphObjective:
         linked = self.neighbours[rows[:, None], torch.randint(degree, shape).numpy()]
         others = rows[torch.randint(len(rows), shape).numpy()]
         cells, table = _reached(np.column_stack([rows, linked, others]), len(self))
-        codes = self.network.encode(self.features, self.neighbours, cells, self.affinities)
+        codes = self.network.encode(self.features, self.neighbours, cells, self.affinities, self.fanout)
         codes = codes.index_select(0, to_device(table.ravel(), codes.device)).view(*table.shape, -1)
         z, linked_codes, other_codes = codes.split([1, self.edges, self.edges], 1)
         z = z[:, 0]
         adjacency = self.network.adjacency_loss(z, linked_codes, other_codes, degree / len(self))
-        features = mse_loss(self.network.decoder(z), self.features[to_device(rows, z.device)])
+        with torch.autocast(z.device.type, enabled=self.targets.dtype != z.dtype, dtype=torch.bfloat16):
+            decoded = self.network.decoder(z)
+        features = mse_loss(decoded, self.targets[to_device(rows, z.device)]).float()
         return z, {"adjacency": self.gamma * adjacency, "features": (1 - self.gamma) * features}
 
     @torch.no_grad()

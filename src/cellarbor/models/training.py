@@ -19,6 +19,8 @@ from cellarbor.models.optimiser import Optimiser, OptimiserName
 #: Steps between readings of the losses. A reading waits for the device, and the likelihood's value is dear.
 READ_EVERY = 10
 HISTORY_POINTS = 100
+#: ``steps="auto"`` is this many steps or, if that is more, this many epochs.
+AUTO_STEPS, AUTO_EPOCHS = 300, 4
 
 
 class Objective(Protocol):
@@ -59,8 +61,12 @@ class Schedule:
     decay: Literal["none", "one_cycle", "plateau"]
     batch_size: int | None  #: None: all cells at once
     epochs: int | None
-    steps: int | None
+    steps: int | Literal["auto"] | None
     clip: float | None
+
+    def total(self, per_epoch: int) -> int:
+        steps = max(AUTO_STEPS, AUTO_EPOCHS * per_epoch) if self.steps == "auto" else self.steps
+        return min(n for n in (steps, self.epochs and self.epochs * per_epoch) if n is not None)
 
 
 class _Plateau:
@@ -133,7 +139,7 @@ def train(
     plateau = _Plateau(rows) if schedule.decay == "plateau" else None
     rows = plateau.rows if plateau else rows
     per_epoch = len(_minibatches(rows, schedule.batch_size))
-    total = min(n for n in (schedule.steps, schedule.epochs and schedule.epochs * per_epoch) if n is not None)
+    total = schedule.total(per_epoch)
     parameters = [*network.parameters(), *(each for term in terms for each in term.trained())]
     optimiser = Optimiser(parameters, schedule.optimiser, schedule.clip)
     history: History = defaultdict(list)

@@ -14,7 +14,7 @@ class _Training(TypedDict):
     decay: Literal["none", "one_cycle", "plateau"]
     batch_size: Annotated[int, Field(ge=2)] | None
     epochs: Annotated[int, Field(ge=0)] | None
-    steps: Annotated[int, Field(ge=0)] | None
+    steps: Annotated[int, Field(ge=0)] | Literal["auto"] | None
     clip: Positive | None
 
 
@@ -82,6 +82,7 @@ class Gat(TypedDict):
     start: Literal["random", "average"]
     gamma: Share
     edges: Count
+    fanout: Count | None
     training: Training
 
 

@@ -13,7 +13,9 @@ def graph_objective(
     network: GraphAutoencoder, components: Components, graph: Graph, gat: Gat, device: torch.device
 ) -> GraphObjective:
     features = torch.tensor(components.features, device=device)
-    return GraphObjective(network.to(device), features, graph, gamma=gat["gamma"], edges=gat["edges"])
+    return GraphObjective(
+        network.to(device), features, graph, gamma=gat["gamma"], edges=gat["edges"], fanout=gat["fanout"]
+    )
 
 
 def train_gat(
