@@ -51,9 +51,8 @@ aae_sc:
     training: { optimiser: adam, learning_rate: 1.0e-3, decay: none, batch_size: 256, epochs: 300, steps: null }
   adversarial:
     prior: normal
-    # The paper gives neither this rate nor a weight. They make a weak adversary: every stronger one that
-    # was tried lost the worm data's cell types. docs/papers.md has the measurements.
-    discriminator: { layers: [128, 64, 32], weight: 1.0e-4, learning_rate: 1.0e-5 }
+    # The paper gives neither this rate nor a weight. docs/papers.md says how they were chosen.
+    discriminator: { layers: [128, 64, 32], weight: 0.01, learning_rate: 1.0e-4 }
   clustering:
     idec: { weight: 1.5, tolerance: 1.0e-3, refresh: 1 }
     training: *adadelta

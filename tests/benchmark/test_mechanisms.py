@@ -40,15 +40,15 @@ def pretrained(counts):
 def test_the_adversary_moves_the_codes_toward_the_prior(counts):
     normal = np.random.default_rng(0).normal(size=1000)
 
-    def distance_from_prior(weight):
+    def distance_from_prior(**discriminator):
         changes = {
             "denoising.training": {"epochs": 75, "batch_size": 30},
-            "adversarial.discriminator": {"weight": weight, "learning_rate": 1e-4},
+            "adversarial.discriminator": discriminator,
         }
         latent = train("aae_sc", "denoiser", {"counts": counts}, **changes)["denoiser"].latent
         return np.mean([wasserstein_distance(column, normal) for column in latent.T])
 
-    assert distance_from_prior(1.0) < 0.7 * distance_from_prior(0.0)
+    assert distance_from_prior() < 0.7 * distance_from_prior(weight=0.0)
 
 
 def test_the_discriminator_learns_and_the_codes_get_the_generators_gradient():

@@ -37,11 +37,10 @@ def mixture(codes: Tensor, pieces: np.ndarray) -> Prior:
 class Adversary(Term):
     """Each step, the discriminator D takes one Adam step on ``−log D(prior) − log(1 − D(z))``.
 
-    It is then held fixed, and the encoder's loss gains ``weight · −log D(z)``. The codes are free of noise,
-    or the encoder would meet the prior with its noise and forget the cells.
+    It is then held fixed, and the encoder's loss gains ``weight · −log D(z)``. The codes are the noisy
+    ones that the decoder reads. Noise can then fill the directions that the cells do not need, where codes
+    free of noise would have to stretch chance differences between cells to the prior's spread.
     """
-
-    clean = True
 
     def __init__(
         self, latent: Tensor, prior: Prior, *, layers: Sequence[int], weight: float, learning_rate: float
