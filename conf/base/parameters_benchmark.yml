@@ -77,6 +77,30 @@ benchmark:
       methods: [dca, scdeepcluster, aae_sc]
       picture: tsne
 
+    # What each paper's own additions do.
+    aae_sc_parts:
+      methods: [aae_sc]
+      variants:
+        - { name: "", set: {} }
+        - { name: no IDEC, set: { clustering.training.epochs: 0 } }
+        - { name: no adversary, set: { adversarial.discriminator.weight: 0.0 } }
+    adversary:
+      methods: [aae_sc]
+      variants:
+        - { name: none, set: { adversarial.discriminator.weight: 0.0 } }
+        - { name: weight 0.001, set: { adversarial.discriminator.weight: 0.001 } }
+        - { name: "", set: {} }
+        - { name: weight 0.1, set: { adversarial.discriminator.weight: 0.1 } }
+        - { name: rate 0.00001, set: { adversarial.discriminator.learning_rate: 0.00001 } }
+        - { name: rate 0.001, set: { adversarial.discriminator.learning_rate: 0.001 } }
+    scdrha_parts:
+      methods: [dca, denoised_kmeans, scdrha]
+      variants:
+        - { name: "", set: {} }
+        - { name: no clustering term, methods: [scdrha], set: { clustering.training.epochs: 0 } }
+        - { name: features only, methods: [scdrha], set: { gat.gamma: 0.0 } }
+        - { name: adjacency only, methods: [scdrha], set: { gat.gamma: 1.0 } }
+
     # The default method's own experiments.
     accuracy:
       methods: [default, leiden]

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import rel_entr
 
 from cellarbor.models import kmeans
 
@@ -85,6 +86,15 @@ def rare_agreement(labels: Groups, clusters: Groups, share: float) -> Scores:
     f1 = f1[rare[sizes > 0]]
     ari = float(metrics.adjusted_rand_score(truth[chosen], found[chosen])) if len(f1) > 1 else None
     return {"rare_f1": float(f1.mean()), "rare_ari": ari}
+
+
+def information(sums: np.ndarray) -> float:
+    """What a molecule's cluster tells of its gene, in nats, from the summed counts of clusters × genes.
+
+    It needs neither labels nor an embedding, so a collapsed one gains nothing. It rises with K.
+    """
+    shares = sums / sums.sum()
+    return float(rel_entr(shares, np.outer(shares.sum(1), shares.sum(0))).sum())
 
 
 def sample_rows(chosen: np.ndarray, limit: int) -> np.ndarray:

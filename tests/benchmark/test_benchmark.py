@@ -168,7 +168,9 @@ def test_every_experiment_runs_from_configuration(benchmark, experiment, tmp_pat
     assert runs.loc[runs["trial"].isna(), "result"].nunique() >= 2
 
 
-@pytest.mark.parametrize(("objective", "best"), [("davies_bouldin", "min"), ("ari", "max")])
+@pytest.mark.parametrize(
+    ("objective", "best"), [("davies_bouldin", "min"), ("information", "max"), ("ari", "max")]
+)
 def test_a_search_keeps_its_best_trial_and_says_when_it_used_labels(benchmark, caplog, objective, best):
     space = [{"key": "pca.n_components", "low": 1, "high": 30}]
     runs = benchmark(datasets="plain", search=space, trials=4, objective=objective)

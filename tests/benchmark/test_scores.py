@@ -96,6 +96,11 @@ def test_the_label_free_scores_equal_scikit_learns(seed):
     )
 
 
+def test_information_is_the_mutual_information_of_a_molecules_cluster_and_gene():
+    sums = np.array([[5, 0, 1, 0], [2, 7, 1, 0], [0, 0, 0, 0]])
+    assert scores.information(sums) == pytest.approx(metrics.mutual_info_score(None, None, contingency=sums))
+
+
 def test_without_labels_there_are_only_label_free_scores():
     measured, _ = evaluate(list("aabb"), list("0011"), label_key=None)
     assert set(measured) == {"n_cells", "n_removed", "n_clusters", "silhouette", "davies_bouldin"}

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cellarbor import methods, scores, store
+from cellarbor.analysis.expression import sum_counts
 from cellarbor.benchmark import datasets, meter
 from cellarbor.benchmark.peers import Outcome
 from cellarbor.benchmark.plan import Run
@@ -70,6 +71,9 @@ def _finish(run: Run, cohort: datasets.Cohort, memo: Memo, folder: Path) -> None
     found = pd.Series(clusters).where(clusters >= 0)
     measured = measure_clusters(embedding, found, cohort.labels, evaluation)
     measured |= scores.rare_agreement(cohort.labels, found, run.parameters["benchmark"]["rare_share"]) | cost
+    measured["information"] = scores.information(
+        sum_counts(cohort.counts.X, clusters, int(clusters.max()) + 1)
+    )
     shown = scores.sample_rows(scored, evaluation["picture_cells"])
     with store.atomic(result_path(folder, run.key)) as path:
         np.savez_compressed(

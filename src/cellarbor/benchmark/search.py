@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
-LABEL_FREE = ("silhouette", "davies_bouldin")
+LABEL_FREE = ("silhouette", "davies_bouldin", "information")
 
 
 def _changes(run: Run, values: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ ARM = RIVAL + SETTING
 
 SCORES = [
     *("acc", "nmi", "nmi_max", "ari", "macro_f1", "rare_f1", "rare_ari", "seed_ari"),
-    *("silhouette_labels", "silhouette", "davies_bouldin", "n_clusters"),
+    *("silhouette_labels", "silhouette", "davies_bouldin", "information", "n_clusters"),
     *("seconds", "cpu_seconds", "peak_mb"),
 ]
 TESTED = ["acc", "nmi", "nmi_max", "ari"]

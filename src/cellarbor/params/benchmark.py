@@ -56,7 +56,7 @@ class Benchmark(Design):
     reference: str | None
     rare_share: Share
     trials: Count
-    objective: Literal["silhouette", "davies_bouldin", "ari", "nmi", "acc"]
+    objective: Literal["silhouette", "davies_bouldin", "information", "ari", "nmi", "acc"]
     scvi_epochs: Count | None
     server: str
     cache: str | None
