@@ -8,12 +8,8 @@ python benchmarks/biology.py ../shared/data --parts transfer novelty
 import argparse
 import inspect
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import process_time
-from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -209,47 +205,7 @@ def doublets(data: Path) -> Rows:
         }
 
 
-def _simulated(real: AnnData, n_cells: int) -> AnnData:
-    """Fresh molecules from the profile of each type of ``real``, at its cells' depths."""
-    rng, blocks = np.random.default_rng(0), []
-    for rows in real.obs.groupby("cell_type", observed=True).indices.values():
-        profile, depths = (
-            np.asarray(real.X[rows].sum(0), float)[0],
-            np.asarray(real.X[rows].sum(1), int)[:, 0],
-        )
-        pool = np.repeat(np.arange(real.n_vars, dtype=np.int32), profile.astype(int))
-        ends = np.append(0, rng.choice(depths, round(n_cells * len(rows) / real.n_obs)).cumsum())
-        molecules = (np.ones(ends[-1], np.float32), rng.choice(pool, ends[-1]), ends)
-        blocks.append(sparse.csr_matrix(molecules, (len(ends) - 1, real.n_vars)).tocsc().tocsr())
-        blocks[-1].sum_duplicates()
-    return AnnData(sparse.vstack(blocks, format="csr"), var=real.var)
-
-
-def speed(data: Path) -> Rows:
-    """CPU seconds for each call, on cells simulated from pbmc3k. The report includes its markers."""
-    for n_cells in (8_000, 80_000):
-        adata = clustered(_simulated(ca.read(data / "pbmc3k.h5ad"), n_cells))
-        with TemporaryDirectory() as folder:
-            page, model = Path(folder, "report.html"), Path(folder, "model")
-            calls = {
-                "umap": partial(ca.tl.umap, adata),
-                "markers": partial(ca.tl.markers, adata),
-                "report": partial(ca.tl.report, adata, page),
-                "cut": partial(ca.tl.cut, adata, 7),
-                "denoise 10 genes": partial(ca.tl.denoise, adata, adata.var_names[:10]),
-                "denoise all": partial(ca.tl.denoise, adata, path=Path(folder, "denoised.h5ad")),
-                "save_model": partial(ca.tl.save_model, adata, model),
-                "predict": partial(ca.tl.predict, AnnData(adata.X, var=adata.var), model),
-            }
-            seconds = {
-                name: round(timeit(call, timer=process_time, number=1), 1) for name, call in calls.items()
-            }
-            yield {"cells": n_cells, **seconds, "report MB": round(page.stat().st_size / 1e6, 1)}
-
-
-PARTS = {
-    part.__name__: part for part in (markers, transfer, novelty, denoising, correlation, doublets, speed)
-}
+PARTS = {part.__name__: part for part in (markers, transfer, novelty, denoising, correlation, doublets)}
 
 
 def main() -> None:

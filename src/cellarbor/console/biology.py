@@ -10,6 +10,7 @@ import click
 from cellarbor import params, store
 from cellarbor.console import options
 from cellarbor.errors import CellarborError
+from cellarbor.startup import quick_imports
 
 if TYPE_CHECKING:
     from cellarbor.analysis.result import Result
@@ -22,8 +23,9 @@ def _republish(
 ) -> None:
     """Change the result in ``run_dir``, and write all of its files again as a new version."""
     with store.OutputFolder(run_dir, existing=True) as folder:
-        from cellarbor import methods
-        from cellarbor.stages import evaluation, refining, reporting
+        with quick_imports():
+            from cellarbor import methods
+            from cellarbor.stages import evaluation, refining, reporting
 
         record, result = store.read_record(run_dir), change(refining.open_run(run_dir))
         if figures:
@@ -102,7 +104,8 @@ def subcluster(run_dir: str, cluster: str, **given: Any) -> None:
     parent, overrides = store.read_record(run_dir)["params"], options.overrides(given)
     params.resolve("default", overrides)
 
-    from cellarbor.stages.refining import inherited
+    with quick_imports():
+        from cellarbor.stages.refining import inherited
 
     _run_from(
         run_dir, "subcluster", inherited(parent) | overrides | {"input": run_dir, "subcluster": cluster}
@@ -138,9 +141,10 @@ def denoise(
     path = path if path.suffix == ".h5ad" else path / "denoised.h5ad"
     names = [name.strip() for text in genes for name in text.split(",") if name.strip()]
 
-    from cellarbor import chunks
-    from cellarbor.analysis.denoised import write_denoised
-    from cellarbor.stages.refining import open_run
+    with quick_imports():
+        from cellarbor import chunks
+        from cellarbor.analysis.denoised import write_denoised
+        from cellarbor.stages.refining import open_run
 
     with chunks.using(scheduler):
         write_denoised(open_run(run_dir), names if genes else None, path, layer, device or "auto")
