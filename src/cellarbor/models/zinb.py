@@ -92,7 +92,13 @@ def _block(
     slope = theta if likelihood.link == "exp" else raw_theta.sigmoid()
 
     # On CPUs, torch's exp takes four times as long as its exp2.
-    u = raw_mean.clamp(*LOG_MEAN_RANGE).div_(math.log(2)).exp2_().mul_(batch.size_factors[:, None]).div_(theta)
+    u = (
+        raw_mean.clamp(*LOG_MEAN_RANGE)
+        .div_(math.log(2))
+        .exp2_()
+        .mul_(batch.size_factors[:, None])
+        .div_(theta)
+    )
     log_term = u.log1p()
     u_x, theta_x = nonzero(u), nonzero(theta) if per_cell else theta.index_select(0, batch.genes)
     r = u.div_(u + 1)
