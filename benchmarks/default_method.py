@@ -67,21 +67,27 @@ RARE = {
 }
 
 
-def rare() -> None:
-    """A real type, thinned to 0.5% of the cells, without K."""
+def _thinned_f1(whole: ad.AnnData, members: np.ndarray, seed: int, **options) -> float:
+    kept = ~members
+    kept[np.random.default_rng(seed).choice(np.flatnonzero(members), round(kept.sum() / 199), False)] = True
+    found = cluster(whole[kept].copy(), seed=seed, **options)
+    return best_f1(pd.Series(members[kept], found.index), found)
+
+
+def rare(seeds: range = range(3), **options) -> None:
+    """A real type, thinned to 0.5% of the cells, without K. Each seed keeps other cells of it."""
     scores = []
     for name, kinds in RARE.items():
         whole = ad.read_h5ad(DATA / f"{name}.h5ad")
         for kind in kinds:
             members = (whole.obs["cell_type"].astype(str) == kind).to_numpy()
-            kept = ~members
-            kept[np.random.default_rng(0).choice(np.flatnonzero(members), round(kept.sum() / 199), False)] = (
-                True
+            scores.append([_thinned_f1(whole, members, seed, **options) for seed in seeds])
+            print(
+                f"{name}, {kind} ({round((~members).sum() / 199)} cells): F1",
+                np.round(scores[-1], 2),
+                flush=True,
             )
-            adata = whole[kept].copy()
-            scores.append(best_f1(adata.obs["cell_type"].astype(str) == kind, cluster(adata)))
-            print(f"{name}, {kind} ({(kept & members).sum()} cells): F1 {scores[-1]:.2f}", flush=True)
-    print(f"mean {np.mean(scores):.2f}")
+    print(f"mean {np.mean(scores):.2f}; {np.sum(np.array(scores) >= 0.8)} of {np.size(scores)} reach 0.8")
 
 
 def _eight_samples(rng: np.random.Generator) -> ad.AnnData:
