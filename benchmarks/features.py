@@ -3,8 +3,8 @@
 python benchmarks/features.py 2000 20000
 python benchmarks/features.py 2000 --only predict cut
 
-A size is that many simulated cells × 20,000 genes. The published methods train their count autoencoders
-for one epoch here, so that the rest of their work shows. Run it on a quiet machine.
+A size is that many simulated cells × 20,000 genes. The published methods train each network for one
+epoch here, so that the rest of their work shows. Run it on a quiet machine.
 """
 
 # ruff: noqa: T201
@@ -21,7 +21,7 @@ from simulation import write_large
 from speed import measure
 
 PROJECT = Path(__file__).resolve().parents[1]
-ONE_EPOCH = ["--set", "denoising.training.epochs=1", "--set", "clustering.training.epochs=1"]
+ONE_EPOCH = [f"--set={stage}.training.epochs=1" for stage in ("denoising", "gat", "clustering")]
 GENES = ["CD3D", "CD3E", "CD4", "CD8A", "MS4A1", "CD79A", "NKG7", "LYZ", "FCGR3A", "PPBP"]
 
 
@@ -63,8 +63,9 @@ def commands() -> Iterator[tuple[str, str, list[str]]]:
 
 def time_all(n_cells: int, only: list[str] | None, store: Path) -> None:
     """In the working folder, which becomes a Kedro project."""
-    for name in ("pyproject.toml", "conf", "src"):
+    for name in ("pyproject.toml", "conf"):
         Path(name).symlink_to(PROJECT / name)
+    Path("src").mkdir()
     write_large(Path("cells.h5ad"), n_cells)
     write_large(Path("new.h5ad"), n_cells, seed=1)
     environment = os.environ | {"MLFLOW_TRACKING_URI": f"sqlite:///{store}"}

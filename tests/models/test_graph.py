@@ -9,6 +9,7 @@ from cellarbor.models import aggregation, neighbours
 from cellarbor.models.alignment import batch_offsets, offsets_of_new
 from cellarbor.models.device import seeded
 from cellarbor.models.gat import Attention, GraphAutoencoder
+from cellarbor.models.pca import principal_axes
 
 CPU = torch.device("cpu")
 
@@ -89,6 +90,23 @@ def test_the_nearest_cells_are_exact_at_any_size(n_cells, k):
     reference, queries = np.split(np.random.default_rng(0).normal(size=(n_cells + 9, 4)), [n_cells])
     expected = np.linalg.norm(queries[:, None] - reference, axis=2).argsort(1)[:, :k]
     assert np.array_equal(neighbours.nearest(torch.tensor(reference), torch.tensor(queries), k), expected)
+
+
+@pytest.mark.parametrize("shape", [(150, 400), (400, 150)])
+@pytest.mark.parametrize("n_components", [120, 2000])
+def test_many_components_equal_the_svds(shape, n_components):
+    matrix = torch.tensor(np.random.default_rng(0).normal(size=shape)) + 3
+    expected = torch.linalg.svd(matrix - matrix.mean(0))[2][: min(n_components, shape[0] - 1, shape[1])]
+    _, axes = principal_axes(matrix, n_components)
+    torch.testing.assert_close((expected @ axes).abs(), torch.eye(len(expected), dtype=torch.float64))
+
+
+@pytest.mark.parametrize(("n_cells", "n_genes"), [(150, 400), (400, 150)])
+def test_components_beyond_the_true_rank_are_empty(n_cells, n_genes):
+    rng = np.random.default_rng(0)
+    matrix = torch.tensor(rng.normal(size=(n_cells, 5)) @ rng.normal(size=(5, n_genes)), dtype=torch.float32)
+    spreads = (matrix @ principal_axes(matrix, 2000)[1]).std(0)
+    assert spreads[5:].max() < 1e-3 * spreads[4]
 
 
 def test_the_sampled_adjacency_loss_estimates_the_full_one(points):

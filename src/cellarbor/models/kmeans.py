@@ -7,6 +7,8 @@ from cellarbor.errors import CellarborError
 
 #: Without K, it is chosen from 2 to this many by the Davies-Bouldin index.
 MOST_CLUSTERS = 30
+#: Each K is tried on at most this many cells, from this many starts.
+TRIAL_CELLS, TRIAL_STARTS = 5000, 3
 
 
 def membership(labels: np.ndarray) -> sparse.csr_matrix:
@@ -26,21 +28,30 @@ def davies_bouldin(points: np.ndarray, labels: np.ndarray) -> float:
     return float(((spreads + spreads[:, None]) / np.where(distances > 0, distances, np.inf)).max(1).mean())
 
 
-def kmeans(points: np.ndarray, n_clusters: int | None, starts: int, seed: int) -> np.ndarray:
-    """Each point's cluster, from the best of ``starts`` runs."""
+def _fit(points: np.ndarray, n_clusters: int, starts: int, seed: int) -> np.ndarray:
     from sklearn.cluster import KMeans
 
-    distinct = len(np.unique(points, axis=0))
-    if n_clusters is not None and n_clusters > distinct:
+    return KMeans(n_clusters, n_init=starts, random_state=seed).fit_predict(points)
+
+
+def _choose_k(points: np.ndarray, seed: int) -> int:
+    sample = points[np.sort(np.random.default_rng(seed).permutation(len(points))[:TRIAL_CELLS])]
+    distinct = len(np.unique(sample, axis=0))
+    return min(
+        range(2, min(MOST_CLUSTERS, distinct - 1) + 1),
+        key=lambda k: davies_bouldin(sample, _fit(sample, k, TRIAL_STARTS, seed)),
+        default=distinct,
+    )
+
+
+def kmeans(points: np.ndarray, n_clusters: int | None, starts: int, seed: int) -> np.ndarray:
+    """Each point's cluster, from the best of ``starts`` runs."""
+    if n_clusters is not None and n_clusters > (distinct := len(np.unique(points, axis=0))):
         raise CellarborError(
             f"The cells have only {distinct} different codes, too few for {n_clusters} clusters. Their "
             "counts are the same, or training collapsed: ask for fewer clusters, or lower the learning rate."
         )
-    if distinct < 3 and n_clusters is None:
-        n_clusters = distinct
-    candidates = [n_clusters] if n_clusters else range(2, min(MOST_CLUSTERS, distinct - 1) + 1)
-    found = [KMeans(k, n_init=starts, random_state=seed).fit_predict(points) for k in candidates]
-    return found[0] if n_clusters else min(found, key=lambda labels: davies_bouldin(points, labels))
+    return _fit(points, n_clusters or _choose_k(points, seed), starts, seed)
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
