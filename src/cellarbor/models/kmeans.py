@@ -11,13 +11,18 @@ MOST_CLUSTERS = 30
 TRIAL_CELLS, TRIAL_STARTS = 5000, 3
 
 
+def _members(labels: np.ndarray) -> sparse.csc_matrix:
+    shape = len(np.bincount(labels)), len(labels)  # refuses a negative label, which SciPy would not notice
+    return sparse.csc_matrix((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)), shape)
+
+
 def membership(labels: np.ndarray) -> sparse.csr_matrix:
     """Groups × cells, 1 where the cell is in the group."""
-    return sparse.csr_matrix((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
+    return _members(labels).tocsr()
 
 
 def centroids(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return membership(labels) @ points / np.maximum(np.bincount(labels), 1)[:, None].astype(points.dtype)
+    return _members(labels) @ points / np.maximum(np.bincount(labels), 1)[:, None].astype(points.dtype)
 
 
 def davies_bouldin(points: np.ndarray, labels: np.ndarray) -> float:
