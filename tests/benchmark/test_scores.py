@@ -1,3 +1,4 @@
+from io import BytesIO
 from itertools import permutations
 
 import numpy as np
@@ -6,10 +7,12 @@ import pytest
 from anndata import AnnData
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageColor
 from scipy.stats import entropy
 from sklearn import metrics
 
 from cellarbor import CellarborError, scores
+from cellarbor.analysis.summaries import PALETTE
 from cellarbor.artefacts import Placement
 from cellarbor.stages import evaluation
 
@@ -23,7 +26,11 @@ def evaluate(labels, clusters, latent=None, label_key="type"):
     latent = np.random.default_rng(0).normal(size=(n_cells, 3)) if latent is None else latent
     table, placement = pd.DataFrame({"cluster": pd.Categorical(clusters)}), Placement(latent, None, None)
     measured = evaluation.score_clusters(counts, table, placement, label_key, SETTINGS)
-    return measured, lambda: evaluation.draw_embedding(table, placement, SETTINGS)
+
+    def draw():
+        return np.asarray(Image.open(BytesIO(evaluation.draw_embedding(table, placement, SETTINGS))))
+
+    return measured, draw
 
 
 @given(PAIRS)
@@ -81,7 +88,7 @@ def test_undefined_scores_are_none_and_the_picture_is_drawn(clusters):
     assert {measured[score] for score in ("silhouette", "davies_bouldin", "ari", "silhouette_labels")} == {
         None
     }
-    assert {text.get_text() for text in draw().axes[0].texts} == set(clusters)
+    assert draw().std() > 0
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -118,4 +125,8 @@ def test_many_cells_are_sampled_for_the_silhouette_and_the_picture():
     assert measured["silhouette"] == pytest.approx(
         metrics.silhouette_score(latent[:2000], groups[:2000]), abs=0.01
     )
-    assert len(draw().axes[0].collections[0].get_offsets()) == 500
+    # Each group is in its own half of the picture, and 500 dots leave most of it white.
+    picture = draw()
+    first, second = ((picture == ImageColor.getrgb(colour)).all(2).nonzero()[1] for colour in PALETTE[:2])
+    assert abs(first.mean() - second.mean()) > picture.shape[1] / 3
+    assert (picture == 255).mean() > 0.9

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from cellarbor.benchmark import jobs, tables
 from cellarbor.benchmark.peers import tsne
-from cellarbor.stages.scatter import COLOURS, scatter_grid
+from cellarbor.benchmark.scatter import COLOURS, scatter_grid
 
 TITLES = {
     "ari": "ARI",

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from anndata import AnnData
 from kedro.io import AbstractDataset, AbstractVersionedDataset, DatasetError, Version
@@ -12,9 +12,6 @@ from kedro_datasets._typing import ImagePreview, JSONPreview, PlotlyPreview, Tab
 
 from cellarbor.store import h5ad, records
 from cellarbor.store.files import atomic
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 __all__ = ["AnnDataDataset", "NetworkDataset", "OutputFolderDataset", "PictureDataset", "RecordDataset"]
 
@@ -93,14 +90,14 @@ class NetworkDataset(RecordDataset):
 
 
 class PictureDataset(_LocalDataset):
-    """Saves a matplotlib figure, without loading pyplot, and loads the bytes of its PNG."""
+    """The bytes of a PNG."""
 
     def load(self) -> bytes:
         return self.path.read_bytes()
 
-    def save(self, data: "Figure") -> None:
+    def save(self, data: bytes) -> None:
         with atomic(self._get_save_path()) as path:
-            data.savefig(path)
+            path.write_bytes(data)
 
     def preview(self) -> ImagePreview:
         return ImagePreview(base64.b64encode(self.load()).decode())

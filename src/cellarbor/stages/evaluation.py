@@ -1,6 +1,6 @@
 """Evaluation: score the clusters and draw the embedding. No earlier stage reads the labels."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,7 @@ from cellarbor.artefacts import Placement
 from cellarbor.errors import unknown_name
 from cellarbor.params.benchmark import Evaluation
 from cellarbor.stages.step import Step
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from cellarbor.stages.thumbnail import thumbnail
 
 
 def read_labels(counts: AnnData, label_key: str) -> pd.Series:
@@ -57,13 +55,10 @@ def score_clusters(
     return measure_clusters(placement.latent, clusters["cluster"], labels, evaluation)
 
 
-def draw_embedding(clusters: pd.DataFrame, placement: Placement, evaluation: Evaluation) -> "Figure":
-    """The embedding's first two principal components, coloured by cluster."""
-    from cellarbor.stages.scatter import principal_plane, scatter_grid
-
+def draw_embedding(clusters: pd.DataFrame, placement: Placement, evaluation: Evaluation) -> bytes:
+    """A PNG of the embedding's first two principal components, coloured by cluster."""
     rows = scores.sample_rows(clusters["cluster"].notna().to_numpy(), evaluation["picture_cells"])
-    title = "Clusters on the embedding's first two components"
-    return scatter_grid({title: (principal_plane(placement.latent[rows]), clusters["cluster"].iloc[rows])})
+    return thumbnail(placement.latent[rows], pd.Categorical(clusters["cluster"])[rows])
 
 
 STEPS = (

@@ -143,11 +143,10 @@ def run_files(
     metrics: dict[str, Any],
     report: str,
     saved: SavedModel,
-    picture: Any,
+    picture: bytes,
 ) -> dict[str, Any]:
-    """:func:`result_files`, the model, and the embedding's picture (a figure, or a saved one's bytes)."""
-    own = {MODEL: saved.save, "embedding.png": picture if isinstance(picture, bytes) else picture.savefig}
-    return result_files(result, markers, metrics, report) | own
+    """:func:`result_files`, the model, and the embedding's picture."""
+    return result_files(result, markers, metrics, report) | {MODEL: saved.save, "embedding.png": picture}
 
 
 # fmt: off

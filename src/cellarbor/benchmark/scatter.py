@@ -17,12 +17,6 @@ MAX_NAMES = 40
 MAX_COLUMNS = 3
 
 
-def principal_plane(points: np.ndarray) -> np.ndarray:
-    """The first two principal components; zeros stand in for a missing one."""
-    centred = np.pad(points - points.mean(0), ((0, 0), (0, 1)))
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]]
-
-
 def _scatter(axes: Axes, xy: np.ndarray, groups: Groups) -> None:
     named = pd.Categorical(groups).remove_unused_categories()
     size = float(np.clip(12_000 / len(xy), 1, 30))
