@@ -33,6 +33,8 @@ DISPERSION_RANGE = {
 }
 #: Entries handled at a time on a CPU thread, so that the temporaries stay in its cache.
 BLOCK_ENTRIES = 1 << 16
+#: With many genes, blocks of fewer cells would spend more time on their calls than the cache saves.
+LEAST_BLOCK_CELLS = 12
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,8 @@ class _Loss(torch.autograd.Function):
     ) -> Tensor:
         outputs, n_genes = product.forward(hidden, weight), len(gene_dispersion)
         heads, bias = outputs.view(len(hidden), -1, n_genes), bias.view(-1, n_genes)
-        step = len(hidden) if hidden.is_cuda else max(1, BLOCK_ENTRIES * torch.get_num_threads() // n_genes)
+        on_cpu = max(LEAST_BLOCK_CELLS, BLOCK_ENTRIES * torch.get_num_threads() // n_genes)
+        step = len(hidden) if hidden.is_cuda else on_cpu
         parts = [
             _block(
                 heads[at : at + step],
