@@ -1,5 +1,6 @@
 from io import BytesIO
 from itertools import permutations
+from unittest.mock import create_autospec
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from anndata import AnnData
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, ImageDraw
 from scipy.stats import entropy
 from sklearn import metrics
 
@@ -15,9 +16,21 @@ from cellarbor import CellarborError, scores
 from cellarbor.analysis.summaries import PALETTE
 from cellarbor.artefacts import Placement
 from cellarbor.stages import evaluation
+from cellarbor.stages.thumbnail import TITLE
 
 SETTINGS = {"silhouette_cells": 500, "picture_cells": 500}
 PAIRS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30).map(np.array)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The arguments of each dot and each text that Pillow is asked to draw."""
+    spies = {}
+    for name in ("circle", "text"):
+        method = getattr(ImageDraw.ImageDraw, name)
+        spies[name] = create_autospec(method, side_effect=method)
+        monkeypatch.setattr(ImageDraw.ImageDraw, name, spies[name])
+    return lambda name: [call.args for call in spies[name].call_args_list]
 
 
 def evaluate(labels, clusters, latent=None, label_key="type"):
@@ -83,12 +96,13 @@ def test_unlabelled_and_removed_cells_are_left_out_of_the_scores_only():
 
 
 @pytest.mark.parametrize("clusters", [["0"] * 4, list("0123")])
-def test_undefined_scores_are_none_and_the_picture_is_drawn(clusters):
+def test_undefined_scores_are_none_and_the_picture_is_drawn(clusters, drawn):
     measured, draw = evaluate([None] * 4, clusters, np.zeros((4, 1)))
     assert {measured[score] for score in ("silhouette", "davies_bouldin", "ari", "silhouette_labels")} == {
         None
     }
     assert draw().std() > 0
+    assert {text for _, _, text, *_ in drawn("text")} == {TITLE, *clusters}
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -118,7 +132,7 @@ def test_a_misspelt_label_column_is_refused():
         evaluate(list("aabb"), list("0011"), label_key="tpye")
 
 
-def test_many_cells_are_sampled_for_the_silhouette_and_the_picture():
+def test_many_cells_are_sampled_for_the_silhouette_and_the_picture(drawn):
     groups = np.arange(200_000) % 2
     latent = np.random.default_rng(0).normal(size=(len(groups), 2)) + 10 * groups[:, None]
     measured, draw = evaluate(groups, groups, latent)
@@ -127,6 +141,7 @@ def test_many_cells_are_sampled_for_the_silhouette_and_the_picture():
     )
     # Each group is in its own half of the picture, and 500 dots leave most of it white.
     picture = draw()
+    assert len(drawn("circle")) == 500
     first, second = ((picture == ImageColor.getrgb(colour)).all(2).nonzero()[1] for colour in PALETTE[:2])
     assert abs(first.mean() - second.mean()) > picture.shape[1] / 3
     assert (picture == 255).mean() > 0.9
