@@ -67,21 +67,21 @@ RARE = {
 }
 
 
-def _thinned_f1(whole: ad.AnnData, members: np.ndarray, seed: int, **options) -> float:
+def _thinned_f1(whole: ad.AnnData, members: np.ndarray, seed: int) -> float:
     kept = ~members
     kept[np.random.default_rng(seed).choice(np.flatnonzero(members), round(kept.sum() / 199), False)] = True
-    found = cluster(whole[kept].copy(), seed=seed, **options)
+    found = cluster(whole[kept].copy(), seed=seed)
     return best_f1(pd.Series(members[kept], found.index), found)
 
 
-def rare(seeds: range = range(3), **options) -> None:
+def rare() -> None:
     """A real type, thinned to 0.5% of the cells, without K. Each seed keeps other cells of it."""
     scores = []
     for name, kinds in RARE.items():
         whole = ad.read_h5ad(DATA / f"{name}.h5ad")
         for kind in kinds:
             members = (whole.obs["cell_type"].astype(str) == kind).to_numpy()
-            scores.append([_thinned_f1(whole, members, seed, **options) for seed in seeds])
+            scores.append([_thinned_f1(whole, members, seed) for seed in range(3)])
             print(
                 f"{name}, {kind} ({round((~members).sum() / 199)} cells): F1",
                 np.round(scores[-1], 2),

@@ -1,7 +1,7 @@
 """How well clusters agree with labels, and how well groups separate in an embedding.
 
-A score that is undefined, such as the silhouette of one cluster, is ``None``. A run without labels never
-loads scikit-learn, which would take a tenth of a small run's time.
+A score that is undefined, such as the silhouette of one cluster, is ``None``. The label-free scores
+do without scikit-learn, whose import would take a twentieth of a small run's time.
 """
 
 from typing import TypeAlias

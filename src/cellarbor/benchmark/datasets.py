@@ -11,7 +11,7 @@ from scipy import sparse
 
 from cellarbor import io, scores
 from cellarbor.benchmark import papers
-from cellarbor.chunks import map_chunks
+from cellarbor.chunks import take
 from cellarbor.errors import CellarborError, unknown_name
 from cellarbor.params.benchmark import listed
 from cellarbor.params.inputs import Ingestion, Qc
@@ -114,10 +114,6 @@ def downsample(counts: sparse.csr_matrix, depth: float) -> sparse.csr_matrix:
     return shallow
 
 
-def _rows(block: sparse.csr_matrix, wanted: np.ndarray) -> sparse.csr_matrix:
-    return block[wanted]
-
-
 def load(dataset: Dataset, n_cells: int | None, depth: float | None) -> Cohort:
     """``n_cells`` of the dataset at ``depth``: the same for every method and seed, so that seeds compare."""
     if dataset.error or dataset.label_key is None:
@@ -126,7 +122,7 @@ def load(dataset: Dataset, n_cells: int | None, depth: float | None) -> Cohort:
     matrix, chosen = whole.X, np.zeros(whole.n_obs, bool)
     chosen[scores.sample_rows(~chosen, n_cells or whole.n_obs)] = True
     if n_cells or depth:
-        matrix = sparse.vstack(list(map_chunks(_rows, matrix, chosen)), format="csr")
+        matrix = take(matrix, np.flatnonzero(chosen))
         matrix = downsample(matrix, depth) if depth else matrix
     obs = whole.obs[chosen]
     counts = AnnData(matrix, obs[[dataset.batch_key] if dataset.batch_key else []], whole.var, whole.uns)
